@@ -9,55 +9,24 @@ option(TENON_WERROR "Treat compiler warnings as errors" OFF)
 set(TENON_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 include(cmake/Toolchain.cmake)
+include(cmake/CompileTime.cmake)
 include(cmake/Dependencies.cmake)
-include(cmake/Batches.cmake)
+include(cmake/Engine.cmake)
 
-# The engine is a static library of its own so that unit tests can reach its hidden symbols.
-file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS src/*.cpp)
-list(FILTER engine_sources EXCLUDE REGEX "/src/(cli|cuda)/([^/]*|[^/]*/[^/]*)$")
-add_library(tenon_engine STATIC ${engine_sources})
-target_include_directories(tenon_engine PUBLIC src)
-target_compile_features(tenon_engine PUBLIC cxx_std_20)
-target_link_libraries(tenon_engine PRIVATE tenon_warnings tenon_highway tenon_spdlog tenon_json
-                      tenon_zlib PUBLIC Threads::Threads)
-if(NOT MSVC)
-  # Only an explicit fma() may fuse, so a formula rounds the same way wherever it is inlined.
-  target_compile_options(tenon_engine PRIVATE -ffp-contract=off -fno-math-errno
-                         -ffunction-sections -fdata-sections)
-endif()
-
-file(GLOB capi_sources CONFIGURE_DEPENDS capi/*.cpp)
+file(GLOB_RECURSE capi_sources CONFIGURE_DEPENDS capi/*.cpp)
 add_library(tenon SHARED ${capi_sources})
 add_library(tenon::tenon ALIAS tenon)
 target_include_directories(tenon PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                            PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(tenon PRIVATE TN_BUILDING_LIBRARY TN_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tenon PRIVATE tenon_engine tenon_warnings)
-set_target_properties(tenon tenon_engine PROPERTIES POSITION_INDEPENDENT_CODE ON
-                      CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+target_compile_options(tenon PRIVATE ${tenon_light_options})
+set_target_properties(tenon PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+tenon_precompile(tenon)
 tenon_make_self_contained(tenon)
-
-# Outside the kernels, loops run over a few axes or arguments, and unrolling them only costs time.
-# Instrumented, they take longer to optimise than to run.
-set(light_options "")
-if(NOT MSVC)
-  set(light_options $<$<CONFIG:Release>:-O2>)
-  if(TENON_SANITIZE)
-    set(light_options -O0)
-  endif()
-endif()
-list(FILTER engine_sources EXCLUDE REGEX "/src/cpu/(simd/)?[^/]*$")
-set_property(SOURCE ${engine_sources} ${capi_sources} PROPERTY COMPILE_OPTIONS ${light_options})
-tenon_batch(tenon_engine src/array OPTIONS ${light_options} EXCEPT verify_networks.cpp)
-tenon_batch(tenon_engine src/autograd OPTIONS ${light_options})
-tenon_batch(tenon_engine src/ops OPTIONS ${light_options} EXCEPT dft.cpp norms.cpp samplers.cpp)
-tenon_batch(tenon capi OPTIONS ${light_options} EXCEPT errors.cpp)
 
 add_subdirectory(src/cli)
 tenon_take_utf8_arguments(tenon_cli)
-if(USE_CUDA)
-  include(cmake/Cuda.cmake)
-endif()
 if(TENON_INSTALL)
   include(cmake/Install.cmake)
 endif()

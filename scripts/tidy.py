@@ -39,7 +39,12 @@ class Unit:
     command: list[str]
 
     def flags(self) -> list[str]:
-        return self.command[1 : self.command.index("-o")]
+        """Less the precompiled header, which is GCC's and would hide a missing include."""
+        flags = self.command[1 : self.command.index("-o")]
+        for place, flag in enumerate(flags):
+            if flag == "-include" and "cmake_pch" in flags[place + 1]:
+                return flags[:place] + flags[place + 2 :]
+        return flags
 
 
 def own_units(build: Path) -> list[Unit]:
@@ -47,12 +52,8 @@ def own_units(build: Path) -> list[Unit]:
     units = {}
     for entry in json.loads((build / "compile_commands.json").read_text(encoding="utf-8")):
         source = Path(entry["file"]).resolve()
-        sources = [source]
-        if source.parent == build / "batches":
-            sources = [Path(name) for name in INCLUDE.findall(source.read_text(encoding="utf-8"))]
-        for own in sources:
-            if own.is_relative_to(ROOT) and not own.is_relative_to(build):
-                units[own] = Unit(own, entry["directory"], shlex.split(entry["command"]))
+        if source.is_relative_to(ROOT) and not source.is_relative_to(build):
+            units[source] = Unit(source, entry["directory"], shlex.split(entry["command"]))
     return list(units.values())
 
 

@@ -15,19 +15,46 @@ elseif(NOT Catch2_FOUND)
   set(Catch2_VERSION_MAJOR 2)
 endif()
 
-# Catch2's main, which takes long enough to compile that both programs share it.
+if(Catch2_VERSION_MAJOR GREATER_EQUAL 3)
+  set(catch_header catch2/catch_test_macros.hpp)
+else()
+  set(catch_header catch2/catch.hpp)
+endif()
+# The folders beside this one are added by the top-level list.
+set(catch_header ${catch_header} PARENT_SCOPE)
+
+# Catch2's main, which takes long enough to compile that the test programs share it.
 add_library(tenon_test_main OBJECT support/main.cpp support/random.cpp)
 target_include_directories(tenon_test_main PUBLIC .)
-target_compile_definitions(tenon_test_main PUBLIC TENON_CATCH_MAJOR=${Catch2_VERSION_MAJOR})
+# The second definition matches support/catch.h, which comes too late for a precompiled header.
+target_compile_definitions(tenon_test_main PUBLIC TENON_CATCH_MAJOR=${Catch2_VERSION_MAJOR}
+                           CATCH_CONFIG_DISABLE_MATCHERS=)
 target_link_libraries(tenon_test_main PUBLIC Catch2::Catch2 tenon_warnings)
 
 add_executable(tenon_probe api/probe.c)
 target_link_libraries(tenon_probe PRIVATE tenon tenon_warnings)
 
-file(GLOB test_sources CONFIGURE_DEPENDS api/*.cpp ops/*.cpp reference/*.cpp support/*.cpp table/*.cpp)
-list(FILTER test_sources EXCLUDE REGEX "/support/(main|random)\\.cpp$")
-add_executable(tenon_tests ${test_sources})
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+     api/*.cpp ops/*.cpp reference/*.cpp support/*.cpp table/*.cpp)
+list(FILTER test_sources EXCLUDE REGEX "^support/(main|random)\\.cpp$")
+
+# Optimising assertions and rows takes longer than running them, so only the files that loop over
+# elements are optimised. They hold no engine code, so sanitizers would only slow them.
+set(loops "reference/|^support/(dtypes|engine|tensor)\\.|/(expected_gradients|pointwise_row)\\.")
+set(loop_sources ${test_sources})
+list(FILTER loop_sources INCLUDE REGEX ${loops})
+list(FILTER test_sources EXCLUDE REGEX ${loops})
+if(NOT MSVC)
+  # Nothing may fuse, as the references are plain float64.
+  target_compile_options(tenon_test_main PUBLIC -O0 -ffp-contract=off)
+  set_property(SOURCE ${loop_sources} support/random.cpp PROPERTY COMPILE_OPTIONS
+               -O1 -fno-sanitize=all)
+  set_property(SOURCE ${loop_sources} PROPERTY SKIP_PRECOMPILE_HEADERS ON)
+endif()
+
+add_executable(tenon_tests ${test_sources} ${loop_sources})
 target_link_libraries(tenon_tests PRIVATE tenon_test_main tenon Threads::Threads)
+tenon_precompile(tenon_tests ${catch_header})
 set_property(SOURCE api/description_test.cpp PROPERTY COMPILE_DEFINITIONS
              TENON_PROJECT_VERSION="${PROJECT_VERSION}")
 set_property(SOURCE api/environment_test.cpp PROPERTY COMPILE_DEFINITIONS
@@ -37,30 +64,16 @@ if(MINGW)
   target_sources(tenon_tests PRIVATE windows/exact_sqrt.c)
 endif()
 
-add_executable(tenon_internal_tests internals/host_limits_test.cpp internals/scan_test.cpp
-               internals/storage_test.cpp)
+file(GLOB_RECURSE internal_sources CONFIGURE_DEPENDS internals/*.cpp)
+add_executable(tenon_internal_tests ${internal_sources})
 target_link_libraries(tenon_internal_tests PRIVATE tenon_test_main tenon_engine)
+tenon_precompile(tenon_internal_tests ${catch_header})
 
 # What ThreadSanitizer needs of tenon_tests.
-list(FILTER test_sources INCLUDE REGEX "/(support/[^/]*|api/(threads|training)_test\\.cpp)$")
-add_executable(tenon_thread_tests EXCLUDE_FROM_ALL ${test_sources})
+set(thread_sources ${test_sources} ${loop_sources})
+list(FILTER thread_sources INCLUDE REGEX "^(support/|api/(threads|training)_test\\.cpp$)")
+add_executable(tenon_thread_tests EXCLUDE_FROM_ALL ${thread_sources})
 target_link_libraries(tenon_thread_tests PRIVATE tenon_test_main tenon Threads::Threads)
-
-if(NOT MSVC)
-  # Optimising assertions and rows takes longer than running them, so only the loops over elements
-  # are optimised. They hold no engine code, so sanitizers would only slow them. Nothing may fuse,
-  # as the references are plain float64.
-  target_compile_options(tenon_test_main PUBLIC -O0 -ffp-contract=off)
-  file(GLOB loop_sources CONFIGURE_DEPENDS reference/*.cpp)
-  set_property(SOURCE ${loop_sources} support/dtypes.cpp support/engine.cpp support/random.cpp
-               support/tensor.cpp table/expected_gradients.cpp table/pointwise_row.cpp
-               PROPERTY COMPILE_OPTIONS -O1 -fno-sanitize=all)
-endif()
-
-tenon_batch(tenon_tests ops EXCEPT indexing.cpp)
-tenon_batch(tenon_tests table EXCEPT expected_gradients.cpp pointwise_row.cpp)
-tenon_batch(tenon_tests api EXCEPT description_test.cpp environment_test.cpp layers_test.cpp
-            samplers_test.cpp threads_test.cpp training_test.cpp)
 
 add_test(NAME ops.pointwise COMMAND tenon_tests [pointwise])
 add_test(NAME ops.networks COMMAND tenon_tests [networks])

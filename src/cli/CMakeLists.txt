@@ -1,4 +1,5 @@
-file(GLOB cli_sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS *.cpp)
 add_executable(tenon_cli ${cli_sources})
 set_target_properties(tenon_cli PROPERTIES OUTPUT_NAME tenon)
 target_link_libraries(tenon_cli PRIVATE tenon::tenon tenon_warnings)
+tenon_precompile(tenon_cli)

@@ -31,7 +31,9 @@ target_link_libraries(tenon_sim_core PRIVATE tenon_warnings Threads::Threads ${C
 target_compile_options(tenon_sim_core PRIVATE -O0 -ffp-contract=off -fno-sanitize=all)
 target_link_options(tenon_sim_core PRIVATE -fno-sanitize=all LINKER:-z,nodelete LINKER:-z,now
                     LINKER:--no-undefined LINKER:-Bsymbolic-functions)
-set_property(SOURCE core/arithmetic.cpp core/scheduler.cpp PROPERTY COMPILE_OPTIONS -O2)
+tenon_precompile(tenon_sim_core)
+set_source_files_properties(core/arithmetic.cpp core/scheduler.cpp PROPERTIES COMPILE_OPTIONS -O2
+                            SKIP_PRECOMPILE_HEADERS ON)
 set_target_properties(tenon_sim_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${sim}/core
                       CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 
@@ -112,6 +114,7 @@ target_compile_definitions(tenon_sim_tests PRIVATE TENON_SIM_FOLDER="${sim}")
 # They hold no engine code, and one of them touches closed memory on purpose.
 target_compile_options(tenon_sim_tests PRIVATE -fno-sanitize=all)
 target_link_libraries(tenon_sim_tests PRIVATE tenon_test_main Threads::Threads ${CMAKE_DL_LIBS})
+tenon_precompile(tenon_sim_tests ${catch_header})
 add_dependencies(tenon_sim_tests tenon_sim)
 add_test(NAME sim.forward COMMAND tenon_sim_tests)
 add_test(NAME sim.reverse COMMAND tenon_sim_tests)
