@@ -63,6 +63,7 @@
             <version>3.11.2</version>
             <configuration>
               <doclint>all,-missing</doclint>
+              <excludePackageNames>dev.tenon.djl.workarounds</excludePackageNames>
               <quiet>true</quiet>
               <legacyMode>true</legacyMode>
               <detectOfflineLinks>false</detectOfflineLinks>

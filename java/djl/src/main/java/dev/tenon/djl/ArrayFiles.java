@@ -6,6 +6,7 @@ import dev.tenon.FileException;
 import dev.tenon.NDArray;
 import dev.tenon.TenonException;
 import dev.tenon.WeightFile;
+import dev.tenon.djl.workarounds.CountGuard;
 import java.io.DataInputStream;
 import java.io.IOException;
 import java.io.InputStream;

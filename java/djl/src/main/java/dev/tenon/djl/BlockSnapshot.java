@@ -7,17 +7,12 @@ import ai.djl.ndarray.types.Shape;
 import ai.djl.nn.Block;
 import ai.djl.nn.Parameter;
 import ai.djl.util.Pair;
-import java.lang.reflect.Field;
-import java.lang.reflect.Modifier;
+import dev.tenon.djl.workarounds.SavedField;
 import java.util.ArrayList;
 import java.util.List;
 
 /**
- * A block as it was before loading.
- *
- * <p>DJL's blocks overwrite their own settings, such as a Linear's units, as they read, and offer
- * no way back. So this keeps the value of each field of each block and parameter. No array is
- * copied.
+ * A block as it was before loading: each field of each block and parameter, but no array's data.
  */
 final class BlockSnapshot {
   private final List<SavedField> blockFields = new ArrayList<>();
@@ -92,44 +87,6 @@ final class BlockSnapshot {
       array = parameter.isInitialized() ? parameter.getArray() : null;
       shape = array == null ? parameter.getShape() : array.getShape();
       fields = SavedField.allOf(parameter);
-    }
-  }
-
-  private static final class SavedField {
-    private final Object owner;
-    private final Field field;
-    private final Object value;
-
-    private SavedField(Object owner, Field field) {
-      this.owner = owner;
-      this.field = field;
-      try {
-        value = field.get(owner);
-      } catch (IllegalAccessException e) {
-        throw new AssertionError(field + " was made accessible", e);
-      }
-    }
-
-    /** The fields that can change, but for those of a module that is closed to reflection. */
-    static List<SavedField> allOf(Object owner) {
-      List<SavedField> saved = new ArrayList<>();
-      for (Class<?> type = owner.getClass(); type != null; type = type.getSuperclass()) {
-        for (Field field : type.getDeclaredFields()) {
-          boolean fixed = (field.getModifiers() & (Modifier.STATIC | Modifier.FINAL)) != 0;
-          if (!fixed && field.trySetAccessible()) {
-            saved.add(new SavedField(owner, field));
-          }
-        }
-      }
-      return saved;
-    }
-
-    void restore() {
-      try {
-        field.set(owner, value);
-      } catch (IllegalAccessException e) {
-        throw new AssertionError(field + " was made accessible", e);
-      }
     }
   }
 }

@@ -1,6 +1,7 @@
 package dev.tenon.djl;
 
 import dev.tenon.DType;
+import dev.tenon.djl.workarounds.Callers;
 import java.nio.Buffer;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -21,15 +22,10 @@ final class Buffers {
     return raw ? ((ByteBuffer) front).order(orderOf((ByteBuffer) data, dtype)) : front;
   }
 
-  /**
-   * DJL's other engines copy bytes as they lie, so programs leave a buffer of the machine's bytes
-   * marked big-endian, as every new one is. Only DJL's file reader marks the true order.
-   */
+  /** A buffer holds the machine's bytes whatever it is marked, unless it comes from a file. */
   private static ByteOrder orderOf(ByteBuffer data, DType dtype) {
     boolean swapped =
-        dtype.bytes() > 1
-            && data.order() != ByteOrder.nativeOrder()
-            && Callers.include("ai.djl.ndarray.NDSerializer");
+        dtype.bytes() > 1 && data.order() != ByteOrder.nativeOrder() && Callers.isFileReader();
     return swapped ? data.order() : ByteOrder.nativeOrder();
   }
 

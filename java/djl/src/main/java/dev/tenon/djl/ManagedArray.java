@@ -18,7 +18,6 @@ import java.util.concurrent.atomic.AtomicLong;
 
 /** The half of {@link TenonNDArray} that is not ops: identity, ownership, data and gradients. */
 abstract class ManagedArray implements NDArray {
-  private static final String DEBUG_CLOSE = "tenon.debug.close";
   private static final AtomicLong LATEST_UID = new AtomicLong();
 
   private final String uid = "tenon-" + LATEST_UID.incrementAndGet();
@@ -92,12 +91,9 @@ abstract class ManagedArray implements NDArray {
 
   private IllegalStateException usedAfterClose() {
     Throwable trace = closing;
-    String where =
-        trace == null
-            ? "; run with -D" + DEBUG_CLOSE + "=true to see where"
-            : " at " + Callers.programFrame(trace);
     return new IllegalStateException(
-        describe() + " was used after it, or its manager, was closed" + where, trace);
+        describe() + " was used after it, or its manager, was closed" + Closing.place(trace),
+        trace);
   }
 
   /**
@@ -274,8 +270,9 @@ abstract class ManagedArray implements NDArray {
 
   @Override
   public void close() {
-    if (Boolean.getBoolean(DEBUG_CLOSE) && closing == null) {
-      closing = new Throwable("closed here, on thread " + Thread.currentThread().getName());
+    Throwable trace = Closing.trace();
+    if (trace != null && closing == null) {
+      closing = trace;
     }
     value.close();
     manager.detachInternal(uid);

@@ -10,6 +10,7 @@ import ai.djl.training.Trainer;
 import ai.djl.training.listener.TrainingListenerAdapter;
 import ai.djl.util.Pair;
 import dev.tenon.Monitor;
+import dev.tenon.djl.workarounds.TappedChildren;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;

@@ -8,6 +8,7 @@ import ai.djl.ndarray.types.Shape;
 import ai.djl.nn.Block;
 import ai.djl.util.Pair;
 import ai.djl.util.PairList;
+import dev.tenon.djl.workarounds.CountGuard;
 import java.io.DataInputStream;
 import java.io.DataOutputStream;
 import java.io.EOFException;

@@ -9,8 +9,8 @@ import ai.djl.ndarray.internal.NDArrayEx;
 import ai.djl.ndarray.types.DataType;
 import ai.djl.ndarray.types.Shape;
 import ai.djl.ndarray.types.SparseFormat;
-import ai.djl.training.optimizer.Adagrad;
 import dev.tenon.Scope;
+import dev.tenon.djl.workarounds.Callers;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.UnaryOperator;
@@ -97,7 +97,7 @@ final class TenonNDArray extends ManagedArray {
     if (format == SparseFormat.DENSE) {
       return duplicate();
     }
-    if (Gradients.isUpdating() || Callers.include(Adagrad.class.getName())) {
+    if (Gradients.isUpdating() || Callers.isAdagrad()) {
       return this;
     }
     throw Errors.unsupported("sparse arrays (NDArray.toSparse)");

@@ -1,4 +1,4 @@
-package dev.tenon.djl;
+package dev.tenon.djl.workarounds;
 
 import ai.djl.ndarray.NDList;
 import ai.djl.nn.AbstractBlock;
@@ -18,25 +18,36 @@ import java.util.concurrent.CopyOnWriteArrayList;
  * A block's list of children, which shows their outputs to taps. DJL has no hook for that, but its
  * containers run whatever {@link #values()} gives, while {@code getChildren()} iterates over the
  * pairs. So a program still sees its own blocks.
+ *
+ * <p>The list takes the place of the protected field {@code AbstractBlock.children} for as long as
+ * it has a tap. Wrapping the children through DJL's public methods would rename their parameters,
+ * and works for {@code SequentialBlock} alone.
  */
-final class TappedChildren extends BlockList {
+public final class TappedChildren extends BlockList {
   /** Sees the outputs of one block's children in training. */
-  interface Tap {
+  public interface Tap {
+    /** Whether the tap wants to see the present batch. */
     boolean isOpen();
 
+    /** Comes before a child's forward pass. */
     void childStarts();
 
+    /** Comes after it. */
     void accept(String child, NDList outputs, ParameterStore store);
   }
 
   private final List<Tap> taps = new CopyOnWriteArrayList<>();
 
-  private TappedChildren(BlockList children) {
-    super(children.keys(), children.values());
+  private final BlockList original;
+
+  /** The two lists share their contents, so a child that is added meanwhile is in both. */
+  private TappedChildren(BlockList original) {
+    super(original.keys(), original.values());
+    this.original = original;
   }
 
   /** Adds a tap, and gives what removes it. */
-  static synchronized Runnable attach(AbstractBlock block, Tap tap) {
+  public static synchronized Runnable attach(AbstractBlock block, Tap tap) {
     try {
       Field field = AbstractBlock.class.getDeclaredField("children");
       field.setAccessible(true);
@@ -47,10 +58,26 @@ final class TappedChildren extends BlockList {
               : new TappedChildren(children);
       field.set(block, tapped);
       tapped.taps.add(tap);
-      return () -> tapped.taps.remove(tap);
+      return () -> tapped.detach(tap, field, block);
     } catch (ReflectiveOperationException e) {
-      throw new UnsupportedOperationException("cannot see the layers' outputs in this DJL", e);
+      throw unsupported(e);
     }
+  }
+
+  private void detach(Tap tap, Field field, AbstractBlock block) {
+    synchronized (TappedChildren.class) {
+      try {
+        if (taps.remove(tap) && taps.isEmpty() && field.get(block) == this) {
+          field.set(block, original);
+        }
+      } catch (IllegalAccessException e) {
+        throw unsupported(e);
+      }
+    }
+  }
+
+  private static UnsupportedOperationException unsupported(ReflectiveOperationException cause) {
+    return new UnsupportedOperationException("cannot see the layers' outputs in this DJL", cause);
   }
 
   @Override

@@ -1,4 +1,4 @@
-package dev.tenon.djl;
+package dev.tenon.djl.workarounds;
 
 import java.io.BufferedInputStream;
 import java.io.DataInputStream;
@@ -10,14 +10,14 @@ import java.util.Map;
 import java.util.stream.Stream;
 
 /**
- * Stops a damaged count on its way to one of DJL's readers, which would allocate that many
- * elements.
+ * Stops a damaged count on its way to one of DJL's readers, which would allocate that many elements
+ * before it noticed that the file is too short: up to 16 GB for one changed byte.
  *
  * <p>Each block has its own layout, so a file cannot be checked ahead, and {@link
  * DataInputStream#readInt} is final. So this sits below that method, and finds from the stack who
  * is asking for an int.
  */
-final class CountGuard extends InputStream {
+public final class CountGuard extends InputStream {
   /** The largest count for each method that allocates by one. */
   private static final Map<String, Integer> LIMITS =
       Map.of(
@@ -34,7 +34,7 @@ final class CountGuard extends InputStream {
   }
 
   /** A stream for DJL's readers, in which a count past its limit is an IllegalArgumentException. */
-  static DataInputStream around(InputStream in) {
+  public static DataInputStream around(InputStream in) {
     return new DataInputStream(new CountGuard(new BufferedInputStream(in)));
   }
 
@@ -52,7 +52,8 @@ final class CountGuard extends InputStream {
       count = count << Byte.SIZE | bytes[offset + i] & 0xff;
       bytesOfCount = (bytesOfCount + 1) % Integer.BYTES;
       if (bytesOfCount == 0 && (count < 0 || count > limit)) {
-        throw Errors.badArgument("a count is %d, outside the limits of 0 and %d", count, limit);
+        throw new IllegalArgumentException(
+            "a count is " + count + ", outside the limits of 0 and " + limit);
       }
     }
     return got == 0 && length > 0 ? -1 : got;
