@@ -177,6 +177,7 @@
           <java>
             <includes>
               <include>java/*/src/**/*.java</include>
+              <include>bench/*.java</include>
               <include>samples/**/*.java</include>
               <include>tests/**/*.java</include>
             </includes>
@@ -198,6 +199,7 @@
           <sourceDirectories>
             <directory>${project.basedir}/core/src</directory>
             <directory>${project.basedir}/djl/src</directory>
+            <directory>${project.basedir}/../bench</directory>
             <directory>${project.basedir}/../samples</directory>
             <directory>${project.basedir}/../tests</directory>
           </sourceDirectories>

@@ -124,7 +124,7 @@ run_demo() {
 }
 
 build_bench() {
-  build_program bench "$root"/tests/bench/*.java "$root/samples/java/LeNet.java"
+  build_program bench "$root"/bench/*.java "$root/samples/java/LeNet.java"
   # An older build folder learns of new targets only as it is configured.
   [[ -x $build/bin/bench_peak ]] || configure release
   compile "$build" bench_add bench_peak
@@ -133,17 +133,17 @@ build_bench() {
 install_rival() {
   need venv
   case $1 in
-    pytorch) venv bench "$root/tests/bench/requirements.txt" ;;
-    *) venv "bench-$1" "$root/tests/bench/requirements-$1.txt" ;;
+    pytorch) venv bench "$root/bench/requirements.txt" ;;
+    *) venv "bench-$1" "$root/bench/requirements-$1.txt" ;;
   esac
   if [[ $1 == djl-pytorch ]]; then
-    maven_on "$root/tests/bench/djl-pytorch.xml" --quiet dependency:build-classpath \
+    maven_on "$root/bench/djl-pytorch.xml" --quiet dependency:build-classpath \
       -Dmdep.outputFile="$build/venv/bench-$1/classpath.txt" >&2
   fi
 }
 
 run_bench() {
-  local bench=(python3 "$root/tests/bench/bench.py") needs rival
+  local bench=(python3 "$root/bench/bench.py") needs rival
   need python
   # This pass only reads the arguments, so a slip or --help costs no build and no download.
   needs=$("${bench[@]}" --print-needs "$@")

@@ -45,6 +45,7 @@ test_zoo_samples() {
   exclusively build_cifar
   exclusively build_detector
   say "testing the CIFAR-10 and detector samples"
-  TENON_BUILD=$build TENON_CLASSPATH=$(zoo_classpath) PYTHONPATH=$root/tests/gpu \
+  TENON_BUILD=$build TENON_CLASSPATH=$(zoo_classpath) \
+    PYTHONPATH=$root/tests/gpu/engine:$root/tests/support \
     python3 -B -m unittest discover --start-directory "$root/tests/samples/zoo"
 }

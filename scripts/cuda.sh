@@ -24,7 +24,7 @@ test_cuda() {
   exclusively build_fresh_targets "${targets[@]}"
   # For its pip, which the system's Python may lack.
   [[ -x $build/venv/cuda/bin/pip ]] || python3 -m venv --clear "$build/venv/cuda"
-  "$build/venv/cuda/bin/python" "${root:?}/tests/cuda/check_cuda.py" --build "$build" \
+  "$build/venv/cuda/bin/python" "${root:?}/tests/gpu/nvidia/check_cuda.py" --build "$build" \
     --jobs "${CMAKE_BUILD_PARALLEL_LEVEL:-$(cores)}" "$tier"
 }
 
@@ -36,11 +36,11 @@ fill_gpu_check() {
   cp "$build"/bin/{tenon,tenon_tests,lenet,tenon_time_network} "$folder/bin"
   cp -P "$build"/lib/libtenon.so* "$folder/lib"
   cp "$root"/samples/data/{*.gz,README.md} "$folder/digits"
-  python3 "$root/tests/gpu_check/few_digits.py" "$folder/few-digits"
-  cp "$root"/tests/bench/{cases,pytorch_networks}.py "$root/tests/gpu_check/time_pytorch.py" \
+  python3 "$root/tests/gpu/card/few_digits.py" "$folder/few-digits"
+  cp "$root"/bench/{cases,pytorch_networks}.py "$root/tests/gpu/card/time_pytorch.py" \
     "$folder/pytorch"
   cp "$root"/{LICENSE,NOTICE} "$folder"
-  install -m 755 "$root/tests/gpu_check/gpu-check.sh" "$folder/gpu-check"
+  install -m 755 "$root/tests/gpu/card/gpu-check.sh" "$folder/gpu-check"
 }
 
 build_gpu_check() {

@@ -2,7 +2,7 @@
 # Sourced by ./run: fuzzing with libFuzzer, under ASan and UBSan.
 #
 # A target is tests/fuzz/NAME.cpp, with an optional NAME.dict beside it. Comments in it say what it
-# needs, in paths from the root that may hold wildcards:
+# needs, in paths from the root that may hold wildcards, with ** for any depth:
 #   // sources: FILE...      // libraries: FLAG...      // seeds: FOLDER...
 #   // options: LIBFUZZER_FLAG...
 # One that says `// on request: yes` runs only when it is named.
@@ -34,12 +34,14 @@ RULES
   for target; do
     objects=()
     for source in "tests/fuzz/$target.cpp" $(fuzz_needs "$target" sources); do
+      # Neither the tenon program nor the GPU back end is part of any target.
+      [[ $source != src/cli/* && $source != src/cuda/* ]] || continue
       objects+=("build/fuzz/objects/$source.o")
       [[ ! -v listed[$source] ]] || continue
       listed[$source]=1
       echo "build ${objects[-1]}: compile $source"
       # Instrumented, the unrolled kernels take many minutes to optimise.
-      [[ $source != src/cpu/simd/* ]] || echo "  level = -O0"
+      [[ $source != src/cpu/* ]] || ! grep -q foreach_target "$source" || echo "  level = -O0"
     done
     echo "build build/fuzz/$target/fuzzer: link ${objects[*]}"
     echo "  libraries = $(fuzz_needs "$target" libraries)"
@@ -79,6 +81,7 @@ fuzz_target() {
 run_fuzz() (
   local seconds="" target targets=()
   cd "${root:?}" || exit
+  shopt -s globstar
   while (($#)); do
     if [[ $1 == --seconds ]]; then
       [[ ${2:-} =~ ^[1-9][0-9]{0,8}$ ]] || misuse "--seconds takes a whole number above 0"

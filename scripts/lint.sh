@@ -12,7 +12,7 @@ all_checks=(includes clang-format shell python java clang-tidy)
 sources() {
   local extension
   for extension; do
-    find capi include samples scripts src tests -type f -name "*.$extension" -print0
+    find bench capi include samples scripts src tests -type f -name "*.$extension" -print0
   done
 }
 

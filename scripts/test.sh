@@ -18,15 +18,19 @@ test_preset() {
 # The pom runs the engine's tests on both the newest and the oldest DJL that it supports.
 test_java() {
   build_demo
-  build_program gpu "$root"/tests/gpu/*.java "$root/samples/java/LeNet.java"
+  build_program gpu "$root"/tests/gpu/engine/*.java "$root/samples/java/LeNet.java"
   maven test
 }
 
-# This JUnit test skips itself where there is no card.
+# Maven fails a module in which no named test is found, so one is named in each. The second skips
+# itself where there is no card, which here would be a failure.
 test_weights_on_simulated_gpu() {
   local sim=${build:?}/sim
   TENON_CUDA_PATH=$sim/driver:$sim/cuda12 TENON_CUDA_PATH_ONLY=1 \
-    maven test -Dtest=WeightsTest#weightsLoadOntoAGpu -Dsurefire.failIfNoSpecifiedTests=false
+    maven test -Dtest=WeightFileTest,WeightsTest#weightsLoadOntoAGpu
+  grep -q 'tests="1" errors="0" skipped="0"' \
+    "$root"/java/djl/target/surefire-reports/TEST-*.WeightsTest.xml ||
+    die "weightsLoadOntoAGpu did not run on the simulated GPU"
 }
 
 test_all() {
@@ -42,7 +46,8 @@ test_all() {
   if [[ -d $build/sim ]]; then
     say "testing Java on the simulated GPU"
     TENON_BUILD=$build TENON_CLASSPATH=$build/java/gpu:$(classpath) \
-      python3 -m unittest discover -s "$root/tests/gpu" -k JavaTest -k SeveralDevices
+      PYTHONPATH=$root/tests/support \
+      python3 -m unittest discover -s "$root/tests/gpu/engine" -k JavaTest -k SeveralDevices
     exclusively test_weights_on_simulated_gpu
   else
     say "skipped: Java on the simulated GPU, which needs Linux on x86-64 and USE_CUDA"

@@ -20,8 +20,6 @@ if(Catch2_VERSION_MAJOR GREATER_EQUAL 3)
 else()
   set(catch_header catch2/catch.hpp)
 endif()
-# The folders beside this one are added by the top-level list.
-set(catch_header ${catch_header} PARENT_SCOPE)
 
 # Catch2's main, which takes long enough to compile that the test programs share it.
 add_library(tenon_test_main OBJECT support/main.cpp support/random.cpp)
@@ -37,6 +35,10 @@ target_link_libraries(tenon_probe PRIVATE tenon tenon_warnings)
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
      api/*.cpp ops/*.cpp reference/*.cpp support/*.cpp table/*.cpp)
 list(FILTER test_sources EXCLUDE REGEX "^support/(main|random)\\.cpp$")
+# Under a sanitizer or an emulator, the sizes of this test would take minutes.
+if(TENON_SANITIZE OR CMAKE_CROSSCOMPILING)
+  list(REMOVE_ITEM test_sources api/limits_test.cpp)
+endif()
 
 # Optimising assertions and rows takes longer than running them, so only the files that loop over
 # elements are optimised. They hold no engine code, so sanitizers would only slow them.
@@ -82,3 +84,15 @@ set_tests_properties(ops.direct_convolution PROPERTIES ENVIRONMENT TENON_WINOGRA
 add_test(NAME ops.others COMMAND tenon_tests [table]~[pointwise]~[networks])
 add_test(NAME api COMMAND tenon_tests ~[table]~[limits])
 add_test(NAME internals COMMAND tenon_internal_tests)
+if(api/limits_test.cpp IN_LIST test_sources)
+  add_test(NAME api.limits COMMAND tenon_tests [limits])
+endif()
+
+set(python_path PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/support)
+file(GLOB test_lists CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(list ${test_lists})
+  get_filename_component(folder ${list} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()
+# This comes last, as it asks whether there is a simulated GPU.
+add_subdirectory(api/diagnostics)

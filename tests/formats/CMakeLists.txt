@@ -13,5 +13,5 @@ foreach(group loading damage saving large)
   add_test(NAME weights.${group} COMMAND Python3::Interpreter -B -m unittest test_${group}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(weights.${group} PROPERTIES TIMEOUT 120
-                       ENVIRONMENT TENON_LIBRARY=$<TARGET_FILE:tenon>)
+                       ENVIRONMENT "TENON_LIBRARY=$<TARGET_FILE:tenon>;${python_path}")
 endforeach()

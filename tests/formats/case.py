@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from library import IO, TenonError, load
+from binding import IO, TenonError
+from weight_files import load
 
 
 def safetensors(header: object, data: bytes = b"") -> bytes:

@@ -6,9 +6,9 @@ import numpy as np
 import safetensors  # type: ignore[import-not-found]
 
 from case import Case
-from library import DTYPES, WeightFile, save, save_handles, usual
 from test_loading import ODD_SHAPES
 from test_saving import CODES
+from weight_files import DTYPES, WeightFile, save, save_handles, usual
 
 
 class PeerTest(Case):

@@ -10,9 +10,10 @@ import zipfile
 from ctypes import c_int64
 from pathlib import Path
 
+from binding import CPU, IO, OUT_OF_MEMORY, TenonError, tenon
 from case import Case, npy, safetensors
-from library import CPU, FIXTURES, IO, OUT_OF_MEMORY, TenonError, WeightFile, load, tenon
 from test_loading import CONTENTS
+from weight_files import FIXTURES, WeightFile, load
 
 MXNET = struct.pack("<2Q", 0x112, 0)
 

@@ -4,7 +4,7 @@ import os
 import struct
 
 from case import Case, npy, safetensors
-from library import WeightFile, usual
+from weight_files import WeightFile, usual
 
 HOLE = 5 << 30
 LAST = usual("float32", 2, 3)

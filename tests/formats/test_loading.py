@@ -4,9 +4,10 @@ import struct
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
+from binding import ARGUMENT, UNSUPPORTED
 from case import Case, npy, safetensors
 from expected import NUMPY_DTYPES
-from library import ARGUMENT, FIXTURES, UNSUPPORTED, Array, WeightFile, load, usual
+from weight_files import FIXTURES, Array, WeightFile, load, usual
 
 MATRIX = usual("float32", 2, 3)
 EVERY_DTYPE = {dtype: usual(dtype, 2, 3) for dtype in NUMPY_DTYPES}

@@ -10,19 +10,20 @@ import sys
 import time
 from pathlib import Path
 
+from binding import ARGUMENT, IO
 from case import Case
-from library import ARGUMENT, DTYPES, IO, Array, WeightFile, load, save, usual
 from test_loading import ODD_SHAPES
+from weight_files import DTYPES, Array, WeightFile, load, save, usual
 
 OLD = {"w": usual("float32", 2, 3)}
 NEW = {"w": Array("uint8", (100_000,), bytes(100_000))}
 CODES = ["F32", "F64", "F16", "U8", "I32", "I8", "I64", "BOOL", "BF16"]
 
 SAVE_FOR_EVER = """
-import sys, library
-arrays = {"w": library.Array("uint8", (1 << 25,), bytes(1 << 25))}
+import sys, weight_files
+arrays = {"w": weight_files.Array("uint8", (1 << 25,), bytes(1 << 25))}
 while True:
-    library.save(sys.argv[1], arrays)
+    weight_files.save(sys.argv[1], arrays)
 """
 
 

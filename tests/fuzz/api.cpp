@@ -1,8 +1,7 @@
 // Reads the input as a sequence of C API calls. Any may be refused, but none may crash, report an
 // internal error or leak. This builds the whole engine, so it runs only when it is named; the
 // sanitizer tests feed it seeded random inputs instead.
-// sources: capi/*.cpp src/base/*.cpp src/array/*.cpp src/autograd/*.cpp src/cpu/*.cpp
-// sources: src/cpu/simd/*.cpp src/formats/*.cpp src/ops/*.cpp src/runtime/*.cpp
+// sources: capi/**/*.cpp src/**/*.cpp
 // libraries: -lz
 // options: -len_control=0 -max_len=512
 // on request: yes

@@ -1,5 +1,6 @@
 """The "verify" switch, on a simulated GPU that is made to go wrong."""
 
+import functools
 import itertools
 import math
 import os
@@ -10,36 +11,38 @@ from collections.abc import Callable
 
 from binding import (
     ARGUMENT,
+    CPU,
     DEVICE_FAILURE,
     FLOAT16,
     GPU,
     IN_PLACE,
     INT64,
+    Argument,
     Array,
     TenonError,
     array,
     call,
-    fault,
     noise,
     of_dtype,
     on_device,
     run,
     switch,
 )
+from devices import fault
 
 # Each step has other data, as a skipped kernel would else find the right answer in a reused block.
 SHIFTS = itertools.count(0.1, 0.1)
 
 
-def network_loss(shift: float = 0) -> tuple[Array, list[Array]]:
-    filters = noise(GPU, 16, 16, 3, 3, scale=0.1).requiring_grad()
-    gamma = noise(GPU, 16, mean=1, scale=0.1).requiring_grad()
-    weight = noise(GPU, 5, 64, scale=0.1).requiring_grad()
-    y = call("convolution", noise(GPU, 3, 16, 6, 6, mean=shift), filters)
-    y = call("batch_norm_train", y, array([0] * 16, GPU), array([1] * 16, GPU), gamma)
+def network_loss(shift: float = 0, device: int = GPU) -> tuple[Array, list[Array]]:
+    filters = noise(device, 16, 16, 3, 3, scale=0.1).requiring_grad()
+    gamma = noise(device, 16, mean=1, scale=0.1).requiring_grad()
+    weight = noise(device, 5, 64, scale=0.1).requiring_grad()
+    y = call("convolution", noise(device, 3, 16, 6, 6, mean=shift), filters)
+    y = call("batch_norm_train", y, array([0] * 16, device), array([1] * 16, device), gamma)
     y = call("reshape", call("max_pool", call("tanh", y), [2, 2]), [3, 64])
     y = call("log_softmax", call("linear", y, weight))
-    labels = array([4, 0, 2], GPU, (3, 1), INT64)
+    labels = array([4, 0, 2], device, (3, 1), INT64)
     return call("mean", call("take_along_axis", y, labels, 1)), [filters, gamma, weight]
 
 
@@ -132,7 +135,8 @@ class LateErrors(Case):
 
     def test_a_sticky_fault_fails_in_its_own_call(self) -> None:
         program = (
-            "from binding import *\nx = array([1, 2], GPU)\nwith fault('sticky'): call('tanh', x)\n"
+            "from binding import *\nfrom devices import fault\n"
+            "x = array([1, 2], GPU)\nwith fault('sticky'): call('tanh', x)\n"
         )
         result = subprocess.run(
             [sys.executable, "-B", "-c", program],
@@ -144,43 +148,74 @@ class LateErrors(Case):
         self.assertRegex(result.stderr, "TenonError: tanh: .*(700|ILLEGAL_ADDRESS)")
 
 
-class NoFalseAlarms(unittest.TestCase):
-    def test_a_network_step_gives_the_same_bits_as_without(self) -> None:
-        def gradients() -> list[list[float]]:
-            loss, weights = network_loss()
-            loss.backward()
-            return [weight.grad().values() for weight in weights]
+def gradients(device: int = GPU) -> list[float]:
+    loss, weights = network_loss(device=device)
+    loss.backward()
+    return [element for weight in weights for element in weight.grad().values()]
 
+
+class NoFalseAlarms(unittest.TestCase):
+    def assert_passes(self, compute: Callable[[], list[float]]) -> list[float]:
+        """Verifying raises no alarm and changes no bit."""
         with switch("verify"):
-            verified = gradients()
+            verified = compute()
+        self.assertEqual(repr(verified), repr(compute()))
+        return verified
+
+    def assert_near(self, actual: list[float], expected: list[float], share: float) -> None:
+        allowed = share * max(map(abs, expected))
+        for found, wanted in zip(actual, expected, strict=True):
+            self.assertAlmostEqual(found, wanted, delta=allowed)
+
+    def test_a_network_step_gives_the_same_bits_as_without(self) -> None:
+        self.assert_near(self.assert_passes(gradients), gradients(CPU), 1e-4)
+        with switch("verify"):
             train_one_step()
-        self.assertEqual(verified, gradients())
 
     def test_tf32_and_no_cudnn(self) -> None:
-        with switch("verify"), switch("tf32"):
-            train_one_step()
-        with switch("verify"), switch("cudnn", False):
-            train_one_step()
+        with switch("tf32"):
+            # TF32 keeps ten bits of each factor.
+            self.assert_near(self.assert_passes(gradients), gradients(CPU), 2e-2)
+        with switch("cudnn", False):
+            self.assert_near(self.assert_passes(gradients), gradients(CPU), 1e-4)
 
     def test_sums_that_cancel(self) -> None:
         terms = noise(GPU, 2000, scale=1e6).values()
         x = array(terms + [-term for term in sorted(terms)], GPU)
         with switch("verify"):
             self.assertLess(abs(call("sum", x).values()[0]), 1e3)
-            call("matmul", x, array([0.1] * 4000, GPU))
+            self.assertLess(abs(call("matmul", x, array([0.1] * 4000, GPU)).values()[0]), 1e2)
 
     def test_batch_norm_of_nearly_constant_channels(self) -> None:
-        for scale in (0, 1e-3):
+        def result_and_gradient(scale: float) -> list[float]:
             x = noise(GPU, 50, 3, 7, mean=1000.1, scale=scale).requiring_grad()
-            with switch("verify"):
-                call("batch_norm_train", x).backward(noise(GPU, 50, 3, 7))
+            y = call("batch_norm_train", x)
+            y.backward(noise(GPU, 50, 3, 7))
+            return y.values() + x.grad().values()
+
+        for scale in (0, 1e-3):
+            elements = self.assert_passes(functools.partial(result_and_gradient, scale))
+            self.assertTrue(all(map(math.isfinite, elements)))
+            # Epsilon outweighs the variance, so its root is what the deviations are divided by.
+            self.assertLess(max(map(abs, elements[: 50 * 3 * 7])), 0.1 + 6 * scale / 1e-5**0.5)
 
     def test_nan_infinity_overflow_and_16_bits(self) -> None:
         x = array([math.nan, math.inf, -math.inf, 3e38, 3e38, -3e38, 1e-44, 88.7], GPU, (4, 2))
+
+        def passes(op: str, *arguments: Argument) -> list[float]:
+            return self.assert_passes(lambda: call(op, *arguments).values())
+
+        self.assertEqual(passes("exp", x)[1:7], [math.inf, 0, math.inf, math.inf, 0, 1])
+        self.assertEqual(passes("tanh", x)[1:6], [1, -1, 1, 1, -1])
+        for op in ("sum", "prod", "max", "softmax", "log_softmax"):
+            self.assertTrue(math.isnan(passes(op, x)[0]), op)
+        # The order of the terms decides whether this one overflows.
+        self.assertGreater(passes("sum", call("slice", call("reshape", x, [8]), 3, 6))[0], 2.9e38)
+        self.assertTrue(math.isnan(passes("matmul", x, call("transpose", x))[0]))
+        halves = call("astype", noise(GPU, 99, scale=12), of_dtype(FLOAT16))
+        overflows = [value > math.log(65520) for value in halves.values()]
+        self.assertIn(True, overflows)
+        self.assertEqual(list(map(math.isinf, passes("exp", halves))), overflows)
         with switch("verify"):
-            for op in ("exp", "tanh", "sum", "prod", "max", "softmax", "log_softmax"):
-                call(op, x)
-            call("sum", call("slice", call("reshape", x, [8]), 3, 6))
-            call("matmul", x, call("transpose", x))
-            call("exp", call("astype", noise(GPU, 99, scale=12), of_dtype(FLOAT16)))
-            call("random_normal", [999], 5.0, 2.0, None, on_device(GPU))
+            draws = call("random_normal", [999], 5.0, 2.0, None, on_device(GPU)).values()
+        self.assertAlmostEqual(sum(draws) / len(draws), 5, delta=0.4)

@@ -1,4 +1,4 @@
-"""The weight functions of tenon.h, through ctypes. TENON_LIBRARY names the built library."""
+"""The weight functions of tenon.h, on top of the binding."""
 
 import ctypes
 import math
@@ -9,17 +9,13 @@ from ctypes import byref, c_char_p, c_int32, c_int64, c_uint64
 from dataclasses import dataclass
 from pathlib import Path
 
+from binding import CPU, check, tenon
 from expected import LETTERS, pack, values
 
 FIXTURES = Path(__file__).parent / "fixtures"
 DTYPES = list(LETTERS)
 # With those that no fixture holds.
 ALL_DTYPES = [*DTYPES, "int16", "uint16", "uint32", "uint64", "complex64"]
-CPU = 0
-ARGUMENT, OUT_OF_MEMORY, UNSUPPORTED, IO = 1, 3, 4, 7
-
-tenon = ctypes.CDLL(os.environ["TENON_LIBRARY"])
-tenon.tn_last_error.restype = c_char_p
 
 
 class Info(ctypes.Structure):
@@ -28,17 +24,6 @@ class Info(ctypes.Structure):
 
 class Entry(ctypes.Structure):
     _fields_ = (("name", c_char_p), ("dtype", c_int32), ("rank", c_int32), ("shape", c_int64 * 16))
-
-
-class TenonError(Exception):
-    def __init__(self, status: int) -> None:
-        super().__init__(tenon.tn_last_error().decode())
-        self.status = status
-
-
-def check(status: int) -> None:
-    if status != 0:
-        raise TenonError(status)
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,4 @@
-# The simulated GPU: see docs/simulated-gpu.md. ThreadSanitizer cannot follow its fibers.
-if(NOT USE_CUDA OR NOT CMAKE_SYSTEM_NAME STREQUAL "Linux"
-   OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64" OR TENON_SANITIZE MATCHES "thread")
-  return()
-endif()
-
-set(sim ${PROJECT_BINARY_DIR}/sim)
+# The simulated GPU: see docs/simulated-gpu.md.
 
 set(prelude_files kernel/abi.h kernel/prelude.cuh)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${prelude_files})
@@ -110,6 +104,7 @@ sim_cudnn9(cudnn9-cuda13 91900 13010)
 
 file(GLOB check_sources CONFIGURE_DEPENDS checks/*.cpp)
 add_executable(tenon_sim_tests ${check_sources})
+target_include_directories(tenon_sim_tests PRIVATE ..)
 target_compile_definitions(tenon_sim_tests PRIVATE TENON_SIM_FOLDER="${sim}")
 # They hold no engine code, and one of them touches closed memory on purpose.
 target_compile_options(tenon_sim_tests PRIVATE -fno-sanitize=all)

@@ -1,9 +1,11 @@
-"""Enough of tenon.h to call ops, through ctypes.
+"""tenon.h through ctypes, for the tests that are written in Python.
 
-TENON_LIBRARY names the built library, and TENON_SIM the simulated GPU's folder if there is one.
+TENON_LIBRARY names the built library. It is loaded by the first call, so that a test can set up
+its process first.
 """
 
 import ctypes
+import functools
 import math
 import os
 import random
@@ -14,21 +16,31 @@ from ctypes import byref, c_char_p, c_int32, c_int64, c_uint64
 from dataclasses import dataclass
 
 CPU, GPU = 0, 0x10000
-FLOAT32, FLOAT64, FLOAT16, INT64, BOOL = 0, 1, 2, 6, 7
-ARGUMENT, HANDLE, DEVICE_FAILURE, STATE = 1, 2, 6, 9
+FLOAT32, FLOAT64, FLOAT16, INT64, BOOL, BFLOAT16 = 0, 1, 2, 6, 7, 8
+ARGUMENT, HANDLE, OUT_OF_MEMORY, UNSUPPORTED, UNAVAILABLE, DEVICE_FAILURE, IO = range(1, 8)
+STATE = 9
+BYTES_IN_USE, BYTES_CACHED = 0, 2
 RECORD, IN_PLACE = 1, 2
 GRAD_ADD = 2**64 - 1
 LETTERS = {FLOAT32: "f", FLOAT64: "d", FLOAT16: "e", INT64: "q", BOOL: "?"}
 
-SIM = os.environ.get("TENON_SIM")
-DEVICES = [CPU, GPU] if SIM else [CPU]
-os.environ["TENON_CUDA_PATH_ONLY"] = "1"
-os.environ["TENON_CUDA_PATH"] = ":".join(
-    f"{SIM}/{folder}" for folder in ("driver", "cuda12", "cudnn9-cuda12") if SIM
-)
 
-tenon = ctypes.CDLL(os.environ["TENON_LIBRARY"])
-tenon.tn_last_error.restype = c_char_p
+class Library:
+    """Its attributes are the functions of tenon.h, which return their status."""
+
+    @functools.cached_property
+    def loaded(self) -> ctypes.CDLL:
+        library = ctypes.CDLL(os.environ["TENON_LIBRARY"])
+        library.tn_last_error.restype = c_char_p
+        return library
+
+    def __getattr__(self, name: str):
+        if not name.startswith("tn_"):
+            raise AttributeError(name)
+        return getattr(self.loaded, name)
+
+
+tenon = Library()
 
 
 class TenonError(Exception):
@@ -60,9 +72,16 @@ class Array:
     def __del__(self) -> None:
         tenon.tn_array_free(self.handle)
 
-    def values(self) -> list[float]:
+    def info(self) -> Info:
         info = Info()
         check(tenon.tn_array_describe(self.handle, byref(info)))
+        return info
+
+    def to(self, device: int) -> "Array":
+        return call("to_device", self, on_device(device))
+
+    def values(self) -> list[float]:
+        info = self.info()
         layout = struct.Struct(f"{math.prod(info.shape[: info.rank])}{LETTERS[info.dtype]}")
         data = ctypes.create_string_buffer(layout.size)
         check(tenon.tn_array_read(self.handle, data, c_int64(layout.size)))
@@ -156,15 +175,3 @@ def switch(name: str, on: bool = True) -> Iterator[None]:
         yield
     finally:
         check(tenon.tn_switch_set(name.encode(), int(not on)))
-
-
-@contextmanager
-def fault(faults: str) -> Iterator[None]:
-    """Breaks the simulated GPU, once it has passed its own first test."""
-    check(tenon.tn_device_check(GPU))
-    driver = ctypes.CDLL(f"{SIM}/driver/libcuda.so.1")
-    driver.tenon_sim_set_fault(faults.encode())
-    try:
-        yield
-    finally:
-        driver.tenon_sim_set_fault(b"")

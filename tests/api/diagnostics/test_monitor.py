@@ -14,7 +14,6 @@ from binding import (
     ARGUMENT,
     BOOL,
     CPU,
-    DEVICES,
     FLOAT16,
     HANDLE,
     IN_PLACE,
@@ -27,6 +26,7 @@ from binding import (
     run,
     tenon,
 )
+from devices import DEVICES
 
 OPS = 1
 ALLOCATIONS = 4

@@ -1,5 +1,6 @@
 """What the op table cannot show of the GPU back end: faults, memory, threads and several cards."""
 
+import ctypes
 import operator
 import os
 import random
@@ -9,15 +10,16 @@ import threading
 import unittest
 from pathlib import Path
 
-import engine as tn
-from engine import CPU, GPU, Simulator
+import binding as tn
+from binding import CPU, GPU
+from engine import LIBRARY, Simulator
 from stage import Stage
 
 
 def convolve(engine, value=1.0):
     """Each result is 9 * value."""
     x = engine.array([value] * 16, [1, 1, 4, 4])
-    return engine.call("convolution", x, engine.ones([1, 1, 3, 3])).read()
+    return engine.call("convolution", x, engine.ones([1, 1, 3, 3])).values()
 
 
 class BackEndTest(Stage):
@@ -32,7 +34,7 @@ class BackEndTest(Stage):
             before = simulator.count("synchronizations")
             y = engine.call("take", engine.call("multiply", x, 2), engine.array([2, 0]))
             self.assertEqual(simulator.count("synchronizations"), before)
-            self.assertEqual(y.read(), [6, 2])
+            self.assertEqual(y.values(), [6, 2])
             self.assertEqual(simulator.count("synchronizations"), before + 1)
 
         self.assertEqual(self.inside(program), "")
@@ -40,15 +42,15 @@ class BackEndTest(Stage):
     def test_a_sticky_error_is_latched_so_that_no_later_read_gives_data(self):
         def program(engine):
             earlier = engine.array([1, 2, 3])
-            self.assertEqual(earlier.read(), [1, 2, 3])
+            self.assertEqual(earlier.values(), [1, 2, 3])
             Simulator().fault("sticky")
             doubled = engine.call("multiply", earlier, 2)
             Simulator().fault("")
-            for attempt in (doubled.read, earlier.read, lambda: engine.ones([1])):
+            for attempt in (doubled.values, earlier.values, lambda: engine.ones([1])):
                 with self.failing(tn.DEVICE_FAILURE, "gpu(0) has failed", "700", "map_basic"):
                     attempt()
             self.assertEqual(engine.report()["problem"]["cause"], "card_failed")
-            self.assertEqual(engine.ones([2], on=CPU).read(), [1, 1])
+            self.assertEqual(engine.ones([2], on=CPU).values(), [1, 1])
 
         self.inside(program)
 
@@ -73,9 +75,9 @@ class BackEndTest(Stage):
                 with self.failing(tn.DEVICE_FAILURE, "gpu(0)"):
                     x = engine.array([1.0] * 90000, [300, 300])
                     x = engine.call(
-                        "add", x, engine.call("zeros", [300], tn.dtype(0), tn.device(GPU))
+                        "add", x, engine.call("zeros", [300], tn.of_dtype(0), tn.on_device(GPU))
                     )
-                    engine.call("matmul", x, x).read()
+                    engine.call("matmul", x, x).values()
 
             with self.subTest(function):
                 self.inside(program)
@@ -85,8 +87,8 @@ class BackEndTest(Stage):
             x = engine.array([1, 2, 3])
             taken = engine.call("take", x, engine.array([1, 7]))
             with self.failing(tn.ARGUMENT, "take: index 7 is out of range for size 3"):
-                taken.read()
-            self.assertEqual(x.read(), [1, 2, 3])
+                taken.values()
+            self.assertEqual(x.values(), [1, 2, 3])
 
         self.inside(program)
 
@@ -99,22 +101,20 @@ class BackEndTest(Stage):
             # Another program takes what was free.
             other = Simulator().driver
             other.cuCtxSetCurrent(self.primary_context(other))
-            self.assertEqual(
-                other.cuMemAlloc_v2(tn.ctypes.byref(tn.ctypes.c_uint64()), 10 << 20), 0
-            )
+            self.assertEqual(other.cuMemAlloc_v2(ctypes.byref(ctypes.c_uint64()), 10 << 20), 0)
             large = engine.ones([14 * megabyte])
             self.assertLess(engine.memory(tn.BYTES_CACHED), 1 << 20)
             with self.failing(tn.OUT_OF_MEMORY, "gpu(0)", 8 << 20, "in use", "the system refused"):
                 engine.ones([8 * megabyte])
             del large
-            self.assertEqual(engine.call("sum", kept).read(), [6 * megabyte])
+            self.assertEqual(engine.call("sum", kept).values(), [6 * megabyte])
 
         self.inside(program, TENON_SIM_MEMORY_MB=32)
 
     @staticmethod
     def primary_context(driver):
-        context = tn.ctypes.c_void_p()
-        driver.cuDevicePrimaryCtxRetain(tn.ctypes.byref(context), 0)
+        context = ctypes.c_void_p()
+        driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0)
         return context
 
     def test_arrays_move_between_any_two_devices(self):
@@ -127,7 +127,7 @@ class BackEndTest(Stage):
                     del x
                     engine.ones([6], on=source)
                     self.assertEqual(moved.info().device, target)
-                    self.assertEqual(moved.read(), [0, 6, 2, 8, 4, 10])
+                    self.assertEqual(moved.values(), [0, 6, 2, 8, 4, 10])
             self.assertEqual(Simulator().count("cuMemcpyPeerAsync"), 2)
             with self.failing(tn.ARGUMENT, "gpu(0)", "gpu(1)", "to_device"):
                 engine.call("add", engine.ones([2]), engine.ones([2], on=GPU + 1))
@@ -141,11 +141,11 @@ class BackEndTest(Stage):
             def work(number):
                 for step in range(20):
                     x = engine.array([number, step], [1, 2], on=GPU + number % 2)
-                    product = engine.call("matmul", x, engine.call("transpose", x)).read()
+                    product = engine.call("matmul", x, engine.call("transpose", x)).values()
                     if product != [number**2 + step**2] or convolve(engine, step) != [9 * step] * 4:
                         wrong.append((number, step))
-                current = tn.ctypes.c_void_p()
-                Simulator().driver.cuCtxGetCurrent(tn.ctypes.byref(current))
+                current = ctypes.c_void_p()
+                Simulator().driver.cuCtxGetCurrent(ctypes.byref(current))
                 finished.append(current.value)
 
             finished = []
@@ -161,7 +161,7 @@ class BackEndTest(Stage):
     def test_uploads_larger_than_the_pinned_memory_arrive_whole(self):
         def program(engine):
             values = list(range(2_500_000))
-            self.assertEqual(engine.array(values).read(), values)
+            self.assertEqual(engine.array(values).values(), values)
 
         self.inside(program)
 
@@ -171,10 +171,10 @@ class BackEndTest(Stage):
             child = os.fork()
             if child == 0:
                 with self.failing(tn.UNAVAILABLE, "forked"):
-                    x.read()
+                    x.values()
                 os._exit(0)
             self.assertEqual(os.waitpid(child, 0)[1], 0)
-            self.assertEqual(x.read(), [1])
+            self.assertEqual(x.values(), [1])
 
         self.inside(program)
 
@@ -184,7 +184,7 @@ class BackEndTest(Stage):
 
             def results():
                 product = engine.call("matmul", engine.array([fine], [1, 1]), engine.ones([1, 1]))
-                return product.read()[0], convolve(engine, fine)[0] / 9
+                return product.values()[0], convolve(engine, fine)[0] / 9
 
             self.assertEqual(results(), (fine, fine))
             engine.tn_switch_set(b"tf32", 1)
@@ -230,8 +230,8 @@ class BackEndTest(Stage):
                 sums[place] += value
             arrays = engine.array([0] * 50), engine.array(places), engine.array(range(1000))
             for accumulate, expected in enumerate([last, sums]):
-                put = engine.call("put_along_axis", *arrays, 0, tn.Arg(4, 0, accumulate))
-                self.assertEqual(put.read(), expected)
+                put = engine.call("put_along_axis", *arrays, 0, tn.Tagged(4, accumulate))
+                self.assertEqual(put.values(), expected)
 
         self.inside(program)
 
@@ -239,9 +239,9 @@ class BackEndTest(Stage):
         def program(engine):
             values = [number % 100 for number in range(70003)]
             for kind in (tn.FLOAT16, tn.BFLOAT16, tn.FLOAT64, tn.INT64):
-                x = engine.call("astype", engine.array(values), tn.dtype(kind))
-                result = engine.call("astype", engine.call("add", x, x), tn.dtype(tn.FLOAT32))
-                self.assertEqual(result.read(), [2 * value for value in values])
+                x = engine.call("astype", engine.array(values), tn.of_dtype(kind))
+                result = engine.call("astype", engine.call("add", x, x), tn.of_dtype(tn.FLOAT32))
+                self.assertEqual(result.values(), [2 * value for value in values])
 
         log = self.inside(program, TENON_LOG="debug", TENON_CACHE_DIR=self.root / "cache")
         for name in ("float16", "bfloat16", "float64", "int64"):
@@ -255,7 +255,9 @@ class BackEndTest(Stage):
                 values = [number % 100 for number in range(count)]
                 x = engine.array(values)
                 for op, formula in formulas.items():
-                    self.assertEqual(engine.call(op, x, 7).read(), [formula(v, 7) for v in values])
+                    self.assertEqual(
+                        engine.call(op, x, 7).values(), [formula(v, 7) for v in values]
+                    )
 
             log = self.inside(program, TENON_LOG="debug", TENON_CACHE_DIR=self.root / "cache")
             return re.findall(r"compiled ((?:basic|map|strided)-\S+)", log)
@@ -268,8 +270,10 @@ class BackEndTest(Stage):
             def program(engine):
                 values = [number % 100 for number in range(count)]
                 for kind in (tn.FLOAT64, tn.INT64):
-                    x = engine.call("astype", engine.array(values), tn.dtype(kind))
-                    self.assertEqual(engine.call("astype", x, tn.dtype(tn.FLOAT32)).read(), values)
+                    x = engine.call("astype", engine.array(values), tn.of_dtype(kind))
+                    self.assertEqual(
+                        engine.call("astype", x, tn.of_dtype(tn.FLOAT32)).values(), values
+                    )
 
             log = self.inside(program, TENON_LOG="debug", TENON_CACHE_DIR=self.root / "cache")
             return re.findall(r"compiled (\w+-(?:float64|int64)) ", log)
@@ -283,7 +287,7 @@ class PlantedBugTest(Stage):
 
     def planted(self, sound, faulty):
         self.install()
-        library = Path(shutil.copy(tn.LIBRARY, self.root))
+        library = Path(shutil.copy(LIBRARY, self.root))
         self.patch(library, sound, faulty.ljust(len(sound)))
         return library
 
@@ -301,7 +305,7 @@ class PlantedBugTest(Stage):
 
         def program(engine):
             with self.failing(tn.DEVICE_FAILURE, "700"):
-                engine.call("random_uniform", [5], 0, 1, tn.dtype(0), tn.device(GPU)).read()
+                engine.call("random_uniform", [5], 0, 1, tn.of_dtype(0), tn.on_device(GPU)).values()
 
         log = self.inside(program, TENON_LIBRARY=library, TENON_GPU_MEMORY_CACHE=0)
         self.assertIn("generate_random", log)
@@ -316,7 +320,7 @@ class KernelCacheTest(Stage):
 
     def compilations(self, **variables):
         def program(engine):
-            self.assertEqual(engine.call("multiply", engine.array([1, 2]), 2).read(), [2, 4])
+            self.assertEqual(engine.call("multiply", engine.array([1, 2]), 2).values(), [2, 4])
 
         return self.inside(program, TENON_LOG="debug", **variables).count("] compiled ")
 

@@ -1,8 +1,4 @@
 # The programs of ./run test-cuda: see docs/gpu-testing.md.
-if(NOT USE_CUDA)
-  return()
-endif()
-
 foreach(name compile_kernels check_kernels check_library)
   add_executable(tenon_${name} EXCLUDE_FROM_ALL ${name}.cpp)
   target_link_libraries(tenon_${name} PRIVATE tenon_engine tenon_warnings)

@@ -5,8 +5,8 @@ import os
 import shutil
 import unittest
 
-import engine as tn
-from engine import GPU
+import binding as tn
+from binding import GPU
 from stage import PACKAGES, SYSTEM_LIB, TOOLKIT, Stage
 
 
@@ -108,7 +108,7 @@ class PlacesTest(Stage):
             with self.failing(tn.UNAVAILABLE, "NVRTC", "pip install"):
                 engine.ones([2])
             self.put_wheels("cuda12")
-            self.assertEqual(engine.call("multiply", engine.ones([2]), 2).read(), [2, 2])
+            self.assertEqual(engine.call("multiply", engine.ones([2]), 2).values(), [2, 2])
             engine.tn_cuda_add_path(os.fsencode(driver))
             self.assertEqual(engine.number("tn_gpu_count"), 1)
 
@@ -214,7 +214,7 @@ class SetsTest(Stage):
             self.assertEqual(engine.number("tn_gpu_count_present"), 3)
             with self.failing(tn.UNAVAILABLE, "gpu(1)", "6.1", "too old for CUDA 13"):
                 engine.ones([1], on=GPU + 1)
-            self.assertEqual(engine.ones([1], on=GPU + 2).read(), [1])
+            self.assertEqual(engine.ones([1], on=GPU + 2).values(), [1])
 
         self.inside(program, TENON_SIM_GPUS="8.0,6.1,8.0")
 
@@ -223,7 +223,7 @@ class BrokenCudnnTest(Stage):
     def assert_runs_without(self, *fragments, **variables):
         def program(engine):
             x = engine.ones([1, 1, 3, 3])
-            self.assertEqual(engine.call("convolution", x, x).read(), [9])
+            self.assertEqual(engine.call("convolution", x, x).values(), [9])
             self.assertIn("im2col", engine.report()["cards"][0]["convolution"])
 
         log = self.inside(program, **variables)

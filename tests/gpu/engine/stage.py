@@ -10,7 +10,8 @@ import traceback
 import unittest
 from pathlib import Path
 
-from engine import BUILD, Engine, Failure
+from binding import TenonError
+from engine import BUILD, LIBRARY, Engine
 
 SIM = BUILD / "sim"
 SYSTEM_LIB = "usr/lib/x86_64-linux-gnu"
@@ -101,7 +102,7 @@ class Stage(unittest.TestCase):
             try:
                 os.dup2(os.open(log, os.O_WRONLY | os.O_CREAT | os.O_TRUNC), 2)
                 os.environ.clear()
-                os.environ.update(self.variables(variables))
+                os.environ.update(self.variables({"TENON_LIBRARY": LIBRARY} | variables))
                 program(Engine())
                 status = 0
             except BaseException:
@@ -118,7 +119,7 @@ class Stage(unittest.TestCase):
 
     @contextlib.contextmanager
     def failing(self, status, *fragments):
-        with self.assertRaises(Failure) as caught:
+        with self.assertRaises(TenonError) as caught:
             yield
         self.assertEqual(caught.exception.status, status, caught.exception)
         self.assert_mentions(str(caught.exception), *fragments)

@@ -9,7 +9,7 @@ import struct
 import sys
 from pathlib import Path
 
-BUNDLED = Path(__file__).resolve().parents[2] / "samples" / "data"
+BUNDLED = Path(__file__).resolve().parents[3] / "samples" / "data"
 COUNTS = {"train": 64, "t10k": 16}
 
 

@@ -11,7 +11,6 @@ from binding import (
     GPU,
     GRAD_ADD,
     IN_PLACE,
-    SIM,
     STATE,
     TenonError,
     array,
@@ -21,6 +20,7 @@ from binding import (
     run,
     switch,
 )
+from devices import SIM
 
 
 class OnTheCpu(unittest.TestCase):

@@ -4,11 +4,11 @@ import shutil
 import unittest
 from pathlib import Path
 
-import engine as tn
-from engine import CPU, GPU
+import binding as tn
+from binding import CPU, GPU
 from stage import SYSTEM_LIB, TOOLKIT, Stage
 
-TROUBLESHOOTING = (Path(__file__).parents[2] / "docs" / "troubleshooting.md").read_text()
+TROUBLESHOOTING = (Path(__file__).parents[3] / "docs" / "troubleshooting.md").read_text()
 
 
 class CausesTest(Stage):
@@ -24,7 +24,7 @@ class CausesTest(Stage):
             with self.failing(tn.UNAVAILABLE, lines.format(**problem)):
                 engine.ones([2])
             self.assertEqual(engine.number("tn_gpu_count"), 0)
-            self.assertEqual(engine.ones([2], on=CPU).read(), [1, 1])
+            self.assertEqual(engine.ones([2], on=CPU).values(), [1, 1])
 
         self.inside(program, **variables)
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The recipe of tests/bench/cases.py. */
+/* The recipe of bench/cases.py. */
 enum { BATCHES = 8 };
 static const double RATE = 1e-3, MOMENTUM = 0.9, BETA2 = 0.999;
 

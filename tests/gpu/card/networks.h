@@ -1,4 +1,4 @@
-/* The four reference networks, as tests/bench/pytorch_networks.py builds them. */
+/* The four reference networks, as bench/pytorch_networks.py builds them. */
 #ifndef TENON_GPU_CHECK_NETWORKS_H
 #define TENON_GPU_CHECK_NETWORKS_H
 

@@ -4,7 +4,7 @@ import os
 import subprocess
 import unittest
 
-from binding import SIM
+from devices import SIM
 
 needs_sim = unittest.skipUnless(SIM, "this build has no simulated GPU")
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from nvidia_wheels import Tree
 
 HERE = Path(__file__).resolve().parent
-SOURCES = HERE.parents[1] / "src"
+SOURCES = HERE.parents[2] / "src"
 COMPILER = [os.environ.get("CXX", "c++"), "-std=c++20", f"-I{SOURCES}"]
 
 

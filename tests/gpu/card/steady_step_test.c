@@ -1,12 +1,14 @@
 /* Once it is warm, a resnet20 step only launches. The simulated GPU counts all that it is asked. */
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "networks.h"
 #include "simulator.h"
 
 enum { BATCH = 2, CONVOLUTIONS = 21, WARM_UP_STEPS = 2 };
+
+/* Fewer launches are welcome. More would cost a real card a few microseconds each. */
+enum { MOST_LAUNCHES_WITH_CUDNN = 290, MOST_LAUNCHES_WITHOUT_CUDNN = 420 };
 
 typedef struct {
   const char* name;
@@ -16,31 +18,18 @@ typedef struct {
 
 static bool has_failed;
 
-/* The number in the documentation's table row that starts with `label`, or -1. */
-static long long documented(const char* path, const char* label) {
-  FILE* file = fopen(path, "r");
-  if (file == NULL) return -1;
-  long long number = -1;
-  for (char line[256]; fgets(line, sizeof line, file) != NULL;) {
-    if (strncmp(line, label, strlen(label)) == 0) number = strtoll(line + strlen(label), NULL, 10);
-  }
-  fclose(file);
-  return number;
-}
-
 static void expect(const char* name, long long counted, long long wanted) {
   if (counted == wanted) return;
   printf("%s is %lld, not %lld\n", name, counted, wanted);
   has_failed = true;
 }
 
-static void check_steady_step(Trainer* trainer, bool uses_cudnn, long long launches) {
+static void check_steady_step(Trainer* trainer, bool uses_cudnn) {
   const SimulatorCount count = find_simulator();
   for (int step = 0; step < WARM_UP_STEPS; ++step) trainer_step(trainer);
   trainer_loss(trainer);
 
   Counter counters[] = {
-      {"launches", launches},
       {"cudnnConvolutionForward", uses_cudnn ? CONVOLUTIONS : 0},
       {"cudnnGetConvolutionForwardAlgorithm_v7", 0},
       {"cudnnCreateTensorDescriptor", 0},
@@ -56,7 +45,13 @@ static void check_steady_step(Trainer* trainer, bool uses_cudnn, long long launc
   };
   Counter* const end = counters + sizeof counters / sizeof *counters;
   for (Counter* each = counters; each != end; ++each) each->before = count(each->name);
+  const long long earlier_launches = count("launches");
   trainer_step(trainer);
+  const long long launches = count("launches") - earlier_launches;
+  const int most = uses_cudnn ? MOST_LAUNCHES_WITH_CUDNN : MOST_LAUNCHES_WITHOUT_CUDNN;
+  printf("a step makes %lld launches, and may make %d\n", launches, most);
+  expect("whether the launches are within the bound", launches <= most, 1);
+  expect("whether launches are counted", launches >= CONVOLUTIONS, 1);
   for (const Counter* each = counters; each != end; ++each) {
     expect(each->name, count(each->name) - each->before, each->wanted);
   }
@@ -69,14 +64,12 @@ static void check_steady_step(Trainer* trainer, bool uses_cudnn, long long launc
 
 int main(int argc, char** argv) {
   check(tn_device_check(TN_GPU(0)));
-  if (argc != 3 || find_simulator() == NULL) {
-    puts("usage, on the simulated GPU: TENON_CUDNN=N tenon_steady_step_test N gpu-testing.md");
+  if (argc != 2 || find_simulator() == NULL) {
+    puts("usage, on the simulated GPU: TENON_CUDNN=N tenon_steady_step_test N");
     return 2;
   }
   Trainer* trainer = trainer_create(find_network("resnet20"), BATCH, TN_GPU(0));
-  const bool uses_cudnn = strcmp(argv[1], "1") == 0;
-  check_steady_step(trainer, uses_cudnn,
-                    documented(argv[2], uses_cudnn ? "| With cuDNN |" : "| Without cuDNN |"));
+  check_steady_step(trainer, strcmp(argv[1], "1") == 0);
   /* A counter that never moves would pass every check above. */
   expect("whether allocations are counted", find_simulator()("cuMemAlloc_v2") > 0, 1);
   expect("whether loads are counted", find_simulator()("cuModuleLoadData") > 0, 1);

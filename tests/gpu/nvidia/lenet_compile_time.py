@@ -20,7 +20,7 @@ def lenet_programs(build: Path) -> list[str]:
     """What the library compiles in a first run on the simulated GPU, so no list can go stale."""
     folders = (str(build / "sim" / name) for name in ("driver", "cuda12", "cudnn9-cuda12"))
     with tempfile.TemporaryDirectory() as scratch:
-        output_of(sys.executable, HERE.parent / "gpu_check" / "few_digits.py", scratch)
+        output_of(sys.executable, HERE.parent / "card" / "few_digits.py", scratch)
         settings = {
             "TENON_CUDA_PATH": os.pathsep.join(folders),
             "TENON_CUDA_PATH_ONLY": "1",

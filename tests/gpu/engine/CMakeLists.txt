@@ -1,0 +1,41 @@
+# The engine on the simulated GPU.
+
+# on_simulator(NAME "VARIABLE=value;..." COMMAND...)
+function(on_simulator name variables)
+  add_test(NAME gpu.${name} COMMAND ${ARGN})
+  set(environment TENON_CUDA_PATH=${sim_libraries}
+      TENON_CUDA_PATH_ONLY=1 TENON_CACHE_DIR=${sim}/images TENON_TEST_TARGETS=gpu
+      TENON_TEST_LAYOUT_STEP=3 ${variables})
+  set_tests_properties(gpu.${name} PROPERTIES ENVIRONMENT "${environment}"
+                       FAIL_REGULAR_EXPRESSION "simulated GPU: ;without cuDNN")
+endfunction()
+
+on_simulator(selftest "" tenon_cli selftest gpu)
+# The memory cache rounds sizes up, which would hide a small overrun.
+set(strict TENON_SIM_WARP_ORDER=reverse TENON_GPU_MEMORY_CACHE=0)
+on_simulator(selftest.strict "TENON_CUDNN=0;${strict}" tenon_cli selftest gpu)
+if(TENON_SANITIZE)
+  return()
+endif()
+
+# Every row of the op table runs strictly, so there is no list for a new kernel to be missing from.
+# Kernels that share memory can also go wrong in the other order of warps, which pointwise ones cannot.
+set(others [table]~[pointwise]~[networks])
+on_simulator(ops.strict.pointwise "${strict}" tenon_tests [pointwise])
+on_simulator(ops.strict.networks "${strict};TENON_TEST_LAYOUT_STEP=8" tenon_tests [networks])
+on_simulator(ops.strict.others "${strict};TENON_TEST_LAYOUT_STEP=8" tenon_tests ${others})
+on_simulator(ops.networks "" tenon_tests [networks])
+on_simulator(ops.others "" tenon_tests ${others})
+set_tests_properties(gpu.ops.strict.pointwise gpu.ops.strict.networks gpu.ops.strict.others
+                     gpu.ops.networks gpu.ops.others PROPERTIES COST 100)
+# Only convolution depends on cuDNN.
+on_simulator(ops.without_cudnn "TENON_CUDNN=0;${strict}" tenon_tests [networks] -c convolution)
+on_simulator(numerics "" tenon_tests [complex],[samplers])
+on_simulator(random_calls "TENON_VERIFY=1;${strict}" tenon_random_calls)
+
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+foreach(topic back_end finding explaining)
+  add_test(NAME gpu.${topic} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${topic}.py)
+  set_tests_properties(gpu.${topic} PROPERTIES ENVIRONMENT
+                       "TENON_BUILD=${PROJECT_BINARY_DIR};${python_path}")
+endforeach()
