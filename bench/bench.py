@@ -6,6 +6,7 @@ import math
 import os
 import platform
 import re
+import subprocess
 import sys
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -54,6 +55,22 @@ def rival_list(text: str) -> list[str]:
     return [name for name in RIVALS if name in names]
 
 
+def checkout(text: str) -> Path:
+    folder = Path(text).resolve()
+    if not (folder / "run").is_file() or not (folder / "include/tenon/tenon.h").is_file():
+        raise argparse.ArgumentTypeError(f"must be a checkout of Tenon, which {text} is not")
+    return folder
+
+
+def classpath_of(folder: Path) -> str:
+    """The checkout builds itself first, if it is out of date."""
+    command = [str(folder / "run"), "classpath"]
+    done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
+    if done.returncode != 0:
+        sys.exit(f"{folder}/run classpath failed with status {done.returncode}")
+    return done.stdout.strip()
+
+
 def parse_options() -> argparse.Namespace:
     listing = "; ".join(
         f"{group} ({', '.join(case.name for case in cases)})" for group, cases in GROUPS.items()
@@ -74,8 +91,9 @@ def parse_options() -> argparse.Namespace:
     add("--seconds", type=duration, help=f"length of a turn {paces('seconds')}")
     add("--warm-up", type=duration, help=f"untimed seconds {paces('warm_up')}")
     add("--busy", action="store_true", help="also time Tenon while a process keeps one core busy")
-    rivals = f"all, or some of {','.join(RIVALS)} (default: pytorch)"
-    add("--rivals", type=rival_list, default=["pytorch"], help=rivals)
+    rivals = f"all, or some of {','.join(RIVALS)} (default: pytorch, or none with --against)"
+    add("--rivals", type=rival_list, help=rivals)
+    add("--against", type=checkout, metavar="DIR", help="also time the Tenon of that checkout")
     add("--tenon-only", action="store_true", help="time no rival, and install none")
     add("--json", type=Path, metavar="FILE", help="also save every turn's time there")
     # ./run supplies these.
@@ -88,6 +106,8 @@ def parse_options() -> argparse.Namespace:
             parser.error(f"unknown name '{name}'; choose from {listing}")
     if options.json and (options.json.is_dir() or not options.json.parent.is_dir()):
         parser.error(f"--json must name a file in a folder that exists, not {options.json}")
+    if options.rivals is None:
+        options.rivals = [] if options.against else ["pytorch"]
     if options.tenon_only:
         options.rivals = []
     return options
@@ -110,6 +130,8 @@ def main() -> int:
     if options.print_needs:
         print("tenon", *options.rivals)
         return 0
+    if options.against:
+        options.other_classpath = classpath_of(options.against)
     chosen = select(options.names or ["networks"])
     measurements = []
     for group, case in chosen:

@@ -10,6 +10,7 @@ from cases import Case
 HERE = Path(__file__).parent
 
 TENON = "Tenon"
+OTHER_TENON = "Other Tenon"
 PEAK = "FMA peak"
 
 # glibc otherwise hands a rival's large buffers back to the kernel, and faults them in every step.
@@ -54,6 +55,14 @@ def tenon(group: str, case: Case, job: str, options: Namespace) -> list[Entrant]
     ]
 
 
+def other_tenon(job: str, options: Namespace) -> Entrant:
+    """This tree's worker on another checkout's jars, so that both take the very same steps."""
+    classpath = f"{options.build}/java/bench:{options.other_classpath}"
+    # The variable would have it load some library other than the one in its jar.
+    environment = OFFLINE_DJL | {"TENON_THREADS": str(options.threads), "TENON_LIBRARY_PATH": ""}
+    return Entrant(OTHER_TENON, "", java(classpath, "DjlWorker", "Tenon", job), environment)
+
+
 def pytorch(case: Case, job: str, options: Namespace) -> list[Entrant]:
     layouts = ["contiguous", "channels-last"] if len(case.shapes[0]) == 4 else ["contiguous"]
     return [
@@ -96,6 +105,8 @@ def entrants(group: str, case: Case, options: Namespace) -> list[Entrant]:
     """The first is Tenon through DJL, with which the others are compared."""
     job = json.dumps(case.job() | {"threads": options.threads})
     chosen = tenon(group, case, job, options)
+    if options.against:
+        chosen.append(other_tenon(job, options))
     for rival in options.rivals:
         if rival == "pytorch" or group == "networks":
             chosen += RIVALS[rival](case, job, options)
