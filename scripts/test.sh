@@ -43,6 +43,8 @@ test_all() {
   demo_command
   python3 "$root/tests/samples/test_lenet.py" -- "${demo[@]}"
   test_zoo_samples
+  say "testing the Java programs of the README and the tutorial"
+  TENON_CLASSPATH=$(classpath) python3 "$root/tests/docs/test_programs.py" JavaTest
   if [[ -d $build/sim ]]; then
     say "testing Java on the simulated GPU"
     TENON_BUILD=$build TENON_CLASSPATH=$build/java/gpu:$(classpath) \
@@ -52,6 +54,19 @@ test_all() {
   else
     say "skipped: Java on the simulated GPU, which needs Linux on x86-64 and USE_CUDA"
   fi
+}
+
+# Naming the one execution leaves out the second run, on the oldest DJL.
+test_java_quickly() { maven --quiet -DexcludedGroups=long test-compile surefire:test@default-test; }
+
+test_quickly() {
+  export DJL_OFFLINE=true
+  need engine samples java python
+  exclusively build_targets all
+  (cd "$root" && ctest --preset quick --parallel "$(cores)")
+  say "running the quick Java tests"
+  exclusively test_java_quickly
+  say "the quick tests passed"
 }
 
 test_sanitizers() {

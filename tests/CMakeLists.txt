@@ -77,15 +77,17 @@ list(FILTER thread_sources INCLUDE REGEX "^(support/|api/(threads|training)_test
 add_executable(tenon_thread_tests EXCLUDE_FROM_ALL ${thread_sources})
 target_link_libraries(tenon_thread_tests PRIVATE tenon_test_main tenon Threads::Threads)
 
+# ./run check leaves out the tests that have the label "slow".
 add_test(NAME ops.pointwise COMMAND tenon_tests [pointwise])
 add_test(NAME ops.networks COMMAND tenon_tests [networks])
 add_test(NAME ops.direct_convolution COMMAND tenon_tests [networks] -c convolution)
-set_tests_properties(ops.direct_convolution PROPERTIES ENVIRONMENT TENON_WINOGRAD=0)
+set_tests_properties(ops.direct_convolution PROPERTIES ENVIRONMENT TENON_WINOGRAD=0 LABELS slow)
 add_test(NAME ops.others COMMAND tenon_tests [table]~[pointwise]~[networks])
 add_test(NAME api COMMAND tenon_tests ~[table]~[limits])
 add_test(NAME internals COMMAND tenon_internal_tests)
 if(api/limits_test.cpp IN_LIST test_sources)
   add_test(NAME api.limits COMMAND tenon_tests [limits])
+  set_tests_properties(api.limits PROPERTIES LABELS slow)
 endif()
 
 set(python_path PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/support)

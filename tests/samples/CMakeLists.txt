@@ -17,3 +17,6 @@ foreach(group IN LISTS groups)
   add_test(NAME samples.lenet.${group} COMMAND Python3::Interpreter -B
     "${CMAKE_CURRENT_SOURCE_DIR}/test_lenet.py" ${group}Test -- $<TARGET_FILE:tenon_lenet>)
 endforeach()
+if(Learning IN_LIST groups)
+  set_tests_properties(samples.lenet.Learning PROPERTIES LABELS slow)
+endif()

@@ -17,4 +17,5 @@ foreach(cudnn 0 1)
   set_property(TEST gpu.steady_step.cudnn${cudnn} PROPERTY ENVIRONMENT TENON_CUDNN=${cudnn}
                TENON_CUDA_PATH=${sim_libraries}
                TENON_CUDA_PATH_ONLY=1 TENON_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
+  set_property(TEST gpu.steady_step.cudnn${cudnn} PROPERTY LABELS slow)
 endforeach()

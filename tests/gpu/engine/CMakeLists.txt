@@ -6,7 +6,7 @@ function(on_simulator name variables)
   set(environment TENON_CUDA_PATH=${sim_libraries}
       TENON_CUDA_PATH_ONLY=1 TENON_CACHE_DIR=${sim}/images TENON_TEST_TARGETS=gpu
       TENON_TEST_LAYOUT_STEP=3 ${variables})
-  set_tests_properties(gpu.${name} PROPERTIES ENVIRONMENT "${environment}"
+  set_tests_properties(gpu.${name} PROPERTIES ENVIRONMENT "${environment}" LABELS slow
                        FAIL_REGULAR_EXPRESSION "simulated GPU: ;without cuDNN")
 endfunction()
 
@@ -14,6 +14,7 @@ on_simulator(selftest "" tenon_cli selftest gpu)
 # The memory cache rounds sizes up, which would hide a small overrun.
 set(strict TENON_SIM_WARP_ORDER=reverse TENON_GPU_MEMORY_CACHE=0)
 on_simulator(selftest.strict "TENON_CUDNN=0;${strict}" tenon_cli selftest gpu)
+set_tests_properties(gpu.selftest gpu.selftest.strict PROPERTIES LABELS "")
 if(TENON_SANITIZE)
   return()
 endif()

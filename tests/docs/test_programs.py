@@ -1,0 +1,74 @@
+"""Runs the programs of the README and the tutorial, straight from the Markdown.
+
+Each must print what its `// prints` comments say. For C, TENON_LIBRARY names the built library and
+CC the compiler. For Java, TENON_CLASSPATH holds Tenon and DJL.
+"""
+
+import os
+import re
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+from pages import ROOT, read
+
+
+def programs(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```$", read(page), re.DOTALL | re.MULTILINE)
+
+
+class ProgramTest(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+
+    def output_of(self, *command):
+        done = subprocess.run(
+            command,
+            cwd=self.folder,
+            env=os.environ | {"OPT_OUT_TRACKING": "true", "DJL_OFFLINE": "true"},
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        self.assertEqual(done.returncode, 0, done.stderr)
+        return done.stdout.splitlines()
+
+    def assert_prints_what_it_says(self, source, *command):
+        expected = re.findall(r"// prints (.+)", source)
+        self.assertTrue(expected, "the program does not say what it prints")
+        self.assertEqual(self.output_of(*command), expected)
+
+
+class CTest(ProgramTest):
+    def test_readme(self):
+        (source,) = programs("README.md", "c")
+        (self.folder / "hello.c").write_text(source, encoding="utf-8")
+        libraries = Path(os.environ["TENON_LIBRARY"]).parent
+        compiler = [os.environ["CC"], "-Wall", "-Werror", f"-I{ROOT / 'include'}"]
+        self.output_of(*compiler, "hello.c", f"-L{libraries}", "-ltenon", f"-Wl,-rpath,{libraries}")
+        self.assert_prints_what_it_says(source, self.folder / "a.out")
+
+
+class JavaTest(ProgramTest):
+    def run_all_of(self, page):
+        sources = programs(page, "java")
+        self.assertTrue(sources, f"{page} has no Java program")
+        java = ["java", "-XX:TieredStopAtLevel=1", "-cp", os.environ["TENON_CLASSPATH"]]
+        for source in sources:
+            name = re.search(r"public class (\w+)", source)[1]
+            with self.subTest(name):
+                (self.folder / f"{name}.java").write_text(source, encoding="utf-8")
+                self.assert_prints_what_it_says(source, *java, f"{name}.java")
+
+    def test_readme(self):
+        self.run_all_of("README.md")
+
+    def test_tutorial(self):
+        self.run_all_of("docs/tutorial.md")
+
+
+if __name__ == "__main__":
+    unittest.main()
