@@ -1,9 +1,9 @@
 // Making, reading, writing and freeing arrays.
 #include "array/compute.h"
 #include "array/device_table.h"
-#include "array/format.h"
 #include "capi/guard.h"
 #include "capi/handles.h"
+#include "diagnostics/format.h"
 #include "ops/dispatch.h"
 
 using namespace tn;        // NOLINT(google-build-using-namespace)

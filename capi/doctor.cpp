@@ -1,5 +1,5 @@
 // Switches, the search for CUDA, and the doctor's report.
-#include "runtime/doctor.h"
+#include "diagnostics/doctor.h"
 
 #include "array/device_table.h"
 #include "base/files.h"

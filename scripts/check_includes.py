@@ -18,15 +18,20 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "base": {PUBLIC},
     "array": FOUNDATION,
     "cpu": FOUNDATION | {"array"},
-    "cuda": FOUNDATION | {"array"},
+    "cuda": FOUNDATION | {"array", "diagnostics"},
     "autograd": FOUNDATION | {"array"},
     "formats": FOUNDATION | {"array"},
     "ops": FOUNDATION | {"array", "autograd"},
-    "runtime": FOUNDATION | {"array", "autograd", "cpu", "cuda", "ops"},
-    "capi": FOUNDATION | {"array", "autograd", "cpu", "cuda", "formats", "ops", "runtime"},
+    "diagnostics": FOUNDATION | {"array", "autograd", "cpu"},
+    "runtime": FOUNDATION | {"array", "autograd", "cpu", "cuda", "diagnostics", "ops"},
+    "capi": FOUNDATION
+    | {"array", "autograd", "cpu", "cuda", "diagnostics", "formats", "ops", "runtime"},
     "cli": {PUBLIC},
     "samples": {PUBLIC},
 }
+
+# Headers that need nothing but the standard library, which any layer may include.
+SELF_CONTAINED = {"diagnostics/plain_convolution.h"}
 
 SUFFIXES = {".c", ".cpp", ".h", ".cu", ".cuh", ".inc"}
 
@@ -43,6 +48,8 @@ def fault_of(layer: str, header: str) -> str | None:
     parts = header.split("/")
     if ".." in parts or parts[0] in ("", ".", "src"):
         return f'"{header}" must be named from its layer, as in "base/error.h"'
+    if header in SELF_CONTAINED:
+        return None
     allowed = MAY_INCLUDE[layer] | {layer}
     if len(parts) > 1 and parts[0] in MAY_INCLUDE and parts[0] not in allowed:
         return f'{layer} may not include "{header}", only: {", ".join(sorted(allowed))}'

@@ -1,26 +1,33 @@
 #include "array/compute.h"
 
+#include "array/families/copy.h"
+#include "array/families/map.h"
+#include "array/families/reduce.h"
+#include "array/families/scan.h"
+#include "array/families/sort.h"
 #include "array/view.h"
 #include "math/pointwise.h"
 
 namespace tn {
 namespace {
 
+constexpr Formula kAddition{math::kNumberOf<math::Add>, math::kValuePart};
+
 Tensor copy_into(Tensor to, const Tensor& from) {
   to.backend().copy(to, from);
   return to;
 }
 
-// Half a turn of the 64-bit ring takes the order of uint64 to that of int64, and back.
-Tensor half_turn(const Tensor& tensor, DType dtype) {
-  Tensor turned = empty_like(tensor, dtype);
-  const MapInput inputs[] = {{&tensor}, {nullptr, INT64_MIN}};
-  turned.backend().map({math::kNumberOf<math::Add>, math::kValuePart}, DType::kInt64, turned,
-                       inputs);
-  return turned;
+// Kernels compare 64-bit integers as signed. Flipping the top bit, by adding 2^63, makes uint64
+// values compare correctly that way. Flipping it again restores them.
+Tensor flip_top_bit(const Tensor& tensor, DType dtype) {
+  Tensor flipped = empty_like(tensor, dtype);
+  flipped.backend().run(
+      family::Map{kAddition, DType::kInt64, flipped, {{&tensor}, {nullptr, INT64_MIN}}});
+  return flipped;
 }
 
-bool needs_turning(Reduction reduction, const Tensor& tensor) {
+bool compares_uint64(Reduction reduction, const Tensor& tensor) {
   return tensor.dtype == DType::kUint64 &&
          (reduction == Reduction::kMax || reduction == Reduction::kMin);
 }
@@ -66,11 +73,11 @@ Tensor transfer(const Tensor& tensor, Backend& backend) {
   const Tensor from = tensor.is_dense() ? tensor : clone(tensor);
   Tensor to = empty(from.shape, from.dtype, backend, stride_order(from));
   if (from.device().is_cpu()) {
-    backend.upload(to, from.data());
+    backend.run(family::Upload{to, from.data()});
   } else if (backend.device().is_cpu()) {
     from.backend().download(to.data(), from);
   } else {
-    backend.receive(to, from);
+    backend.run(family::Receive{to, from});
   }
   return to;
 }
@@ -97,10 +104,10 @@ Tensor reduce(Reduction reduction, const Tensor& tensor, uint32_t axes) {
   if (is_complex(tensor.dtype) && reduction == Reduction::kSum) {
     return to_complex(reduce(reduction, view::as_real(tensor), axes & ~(1U << tensor.rank())));
   }
-  if (needs_turning(reduction, tensor)) {
-    return half_turn(reduce(reduction, half_turn(tensor, DType::kInt64), axes), tensor.dtype);
+  if (compares_uint64(reduction, tensor)) {
+    return flip_top_bit(reduce(reduction, flip_top_bit(tensor, DType::kInt64), axes), tensor.dtype);
   }
-  if (tensor.size() > 0) return tensor.backend().reduce(reduction, tensor, axes);
+  if (tensor.size() > 0) return tensor.backend().run(family::Reduce{reduction, tensor, axes});
   Dims shape = tensor.shape;
   for (int axis = 0; axis < shape.size(); ++axis) {
     if (has_axis(axes, axis)) shape[axis] = 1;
@@ -110,28 +117,29 @@ Tensor reduce(Reduction reduction, const Tensor& tensor, uint32_t axes) {
 }
 
 Tensor arg_reduce(Reduction reduction, const Tensor& tensor, int axis) {
-  return tensor.backend().arg_reduce(
-      reduction, needs_turning(reduction, tensor) ? half_turn(tensor, DType::kInt64) : tensor,
-      axis);
+  if (compares_uint64(reduction, tensor)) {
+    return arg_reduce(reduction, flip_top_bit(tensor, DType::kInt64), axis);
+  }
+  return tensor.backend().run(family::ArgReduce{reduction, tensor, axis});
 }
 
 Sorted sort(const Tensor& tensor, int axis, bool descending) {
   Backend& backend = tensor.backend();
   if (tensor.size() == 0) return {tensor, empty(tensor.shape, DType::kInt64, backend)};
   if (tensor.dtype == DType::kUint64) {
-    const Sorted sorted = backend.sort(half_turn(tensor, DType::kInt64), axis, descending);
-    return {half_turn(sorted.keys, tensor.dtype), sorted.order};
+    const Sorted sorted = sort(flip_top_bit(tensor, DType::kInt64), axis, descending);
+    return {flip_top_bit(sorted.keys, tensor.dtype), sorted.order};
   }
-  const Sorted sorted = backend.sort(cast(tensor, compute_type(tensor.dtype)), axis, descending);
-  return {cast(sorted.keys, tensor.dtype), sorted.order};
+  return backend.run(family::Sort{tensor, axis, descending});
 }
 
 Tensor scan(Reduction reduction, const Tensor& tensor, int axis) {
-  if (needs_turning(reduction, tensor)) {
-    return half_turn(scan(reduction, half_turn(tensor, DType::kInt64), axis), tensor.dtype);
+  if (compares_uint64(reduction, tensor)) {
+    return flip_top_bit(scan(reduction, flip_top_bit(tensor, DType::kInt64), axis), tensor.dtype);
   }
-  const Tensor terms = cast(tensor, compute_type(tensor.dtype));
-  return terms.size() == 0 ? terms : terms.backend().scan(reduction, terms, axis);
+  const DType dtype = compute_type(tensor.dtype);
+  if (tensor.size() == 0) return cast(tensor, dtype);
+  return tensor.backend().run(family::Scan{reduction, tensor, axis, dtype});
 }
 
 Tensor sum_to(const Tensor& tensor, const Dims& shape) {
@@ -152,16 +160,14 @@ Tensor add_reusing(Tensor a, Tensor b) {
   const bool reuses = a.is_exclusive();
   if (reuses) a.storage.note_write();
   Tensor sum = reuses ? a : empty_like(a.overlaps() ? b : a);
-  const MapInput inputs[] = {{&a}, {&b}};
-  sum.backend().map({math::kNumberOf<math::Add>, math::kValuePart}, compute_type(sum.dtype), sum,
-                    inputs);
+  sum.backend().run(family::Map{kAddition, compute_type(sum.dtype), sum, {{&a}, {&b}}});
   return sum;
 }
 
 Tensor from_host(const void* host, const Dims& shape, DType dtype, Backend& backend) {
   // Any byte but 0 means true, and the cast makes it 1.
   const Tensor tensor = empty(shape, dtype == DType::kBool ? DType::kUint8 : dtype, backend);
-  backend.upload(tensor, host);
+  backend.run(family::Upload{tensor, host});
   return cast(tensor, dtype);
 }
 

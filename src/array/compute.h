@@ -3,6 +3,8 @@
 #pragma once
 
 #include "array/backend.h"
+#include "array/families/reduce.h"
+#include "array/families/sort.h"
 
 namespace tn {
 
@@ -33,14 +35,14 @@ inline Tensor channels_last(const Tensor& tensor) {
 // Dense, with `axis` innermost and the others in the order that they have.
 Tensor with_innermost(const Tensor& tensor, int axis);
 
-// Backend::reduce for any tensor. Only a sum or a product may run over an empty axis, and only a
+// family::Reduce for any tensor. Only a sum or a product may run over an empty axis, and only a
 // sum may be complex. The extremes of uint64 are uint64.
 Tensor reduce(Reduction reduction, const Tensor& tensor, uint32_t axes);
-// Backend::arg_reduce for any real tensor that is not empty.
+// family::ArgReduce for any real tensor that is not empty.
 Tensor arg_reduce(Reduction reduction, const Tensor& tensor, int axis);
-// Backend::sort for any real tensor. The keys keep its dtype.
+// family::Sort for any real tensor. The keys keep its dtype.
 Sorted sort(const Tensor& tensor, int axis, bool descending);
-// Backend::scan for any real tensor. The result's dtype is as for reduce().
+// family::Scan for any real tensor. The result's dtype is as for reduce().
 Tensor scan(Reduction reduction, const Tensor& tensor, int axis);
 // Undoes a broadcast from `shape` by summing. A sum is left in the compute type.
 Tensor sum_to(const Tensor& tensor, const Dims& shape);

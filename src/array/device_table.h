@@ -1,10 +1,16 @@
 // Finds the back end behind a device. src/runtime fills the table before anything else runs.
 #pragma once
 
+#include <functional>
+
 #include "array/backend.h"
-#include "array/gpu_report.h"
 
 namespace tn {
+
+struct GpuReport;  // in diagnostics/gpu_report.h
+
+// Told of each step that a faulty library could crash in, such as "loading FILE". May be empty.
+using Checkpoint = std::function<void(const GpuReport& so_far, const std::string& step)>;
 
 // The GPUs, which are looked for only when somebody asks.
 class GpuProvider {

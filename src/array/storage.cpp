@@ -5,9 +5,21 @@
 #include "array/backend.h"
 
 namespace tn {
+namespace {
+
+// Each thread takes a range of ids at a time, so that threads do not contend for one counter.
+uint64_t next_buffer_id() {
+  constexpr uint64_t kIdsAtOnce = 1 << 16;
+  static std::atomic<uint64_t> taken{0};
+  thread_local uint64_t last = 0;
+  if (last % kIdsAtOnce == 0) last = taken.fetch_add(kIdsAtOnce, std::memory_order_relaxed);
+  return ++last;
+}
+
+}  // namespace
 
 Storage::Storage(Backend& backend, int64_t bytes) {
-  std::unique_ptr<Buffer> buffer(new Buffer{&backend, bytes});
+  std::unique_ptr<Buffer> buffer(new Buffer{&backend, bytes, next_buffer_id()});
   buffer->data = static_cast<std::byte*>(backend.allocator().allocate(bytes));
   buffer_ = buffer.release();
 }

@@ -34,7 +34,10 @@ class Storage {
   std::byte* data() const { return buffer_->data; }
   int owners() const { return buffer_->owners.load(std::memory_order_acquire); }
 
-  // Grows with each write in place, so that a cache of derived data can tell that it is stale.
+  // No other buffer ever has this number, though it may later have the same address. Together, the
+  // id and the version stand for the contents, and so can be the key of a cache of derived data.
+  uint64_t id() const { return buffer_->id; }
+  // Starts at 0, and grows with each write in place.
   uint64_t version() const { return buffer_->version; }
   // Only for the sole owner.
   void note_write() const { ++buffer_->version; }
@@ -43,6 +46,7 @@ class Storage {
   struct Buffer {
     Backend* backend;
     int64_t bytes;
+    uint64_t id;
     std::byte* data = nullptr;
     uint64_t version = 0;
     std::atomic<int> owners{1};

@@ -1,23 +1,15 @@
 #include "array/summary.h"
 
 #include <algorithm>
-#include <initializer_list>
 
 #include "array/compute.h"
+#include "array/families/map.h"
 #include "array/view.h"
 #include "base/error.h"
 #include "math/pointwise.h"
 
 namespace tn {
 namespace {
-
-// Without the repeats that a broadcast makes.
-Tensor distinct(Tensor tensor) {
-  for (int axis = 0; axis < tensor.rank(); ++axis) {
-    if (tensor.strides[axis] == 0) tensor.shape[axis] = std::min<int64_t>(tensor.shape[axis], 1);
-  }
-  return tensor;
-}
 
 double fold(Reduction reduction, const Tensor& tensor) {
   const Tensor result = reduce(reduction, tensor, (1U << tensor.rank()) - 1);
@@ -29,10 +21,9 @@ double fold(Reduction reduction, const Tensor& tensor) {
 
 // The first input is a tensor, which gives the shape.
 template <class Op>
-Tensor mapped(DType compute, DType result, std::initializer_list<MapInput> inputs) {
+Tensor mapped(DType compute, DType result, const MapInputs& inputs) {
   Tensor out = empty_like(*inputs.begin()->tensor, result);
-  out.backend().map({math::kNumberOf<Op>, math::kValuePart}, compute, out,
-                    {inputs.begin(), inputs.size()});
+  out.backend().run(family::Map{{math::kNumberOf<Op>, math::kValuePart}, compute, out, inputs});
   return out;
 }
 
@@ -43,7 +34,7 @@ Summary summarize(const Tensor& tensor) {
   if (tensor.dtype == DType::kUint64) return summarize(cast(tensor, DType::kFloat64));
   Summary summary{.size = tensor.size()};
   if (summary.size == 0) return summary;
-  Tensor x = distinct(tensor);
+  Tensor x = view::without_repeats(tensor);
   const int64_t repeats = summary.size / x.size();
   const DType real = is_floating(x.dtype) ? compute_type(x.dtype) : DType::kFloat64;
   double min = fold(Reduction::kMin, x);
@@ -81,7 +72,7 @@ bool is_finite(const Tensor& tensor) {
   if (is_complex(tensor.dtype)) return is_finite(view::as_real(tensor));
   if (!tensor.defined() || !is_floating(tensor.dtype)) return true;
   // One pass settles the usual case, but a sum of finite terms may overflow.
-  const Tensor x = distinct(tensor);
+  const Tensor x = view::without_repeats(tensor);
   return std::isfinite(fold(Reduction::kSum, x)) ||
          (std::isfinite(fold(Reduction::kMin, x)) && std::isfinite(fold(Reduction::kMax, x)));
 }

@@ -29,6 +29,13 @@ Tensor broadcast(const Tensor& tensor, const Dims& shape) {
   return result;
 }
 
+Tensor without_repeats(Tensor tensor) {
+  for (int axis = 0; axis < tensor.rank(); ++axis) {
+    if (tensor.strides[axis] == 0) tensor.shape[axis] = std::min<int64_t>(tensor.shape[axis], 1);
+  }
+  return tensor;
+}
+
 Tensor narrow(Tensor tensor, int axis, int64_t start, int64_t count, int64_t step) {
   tensor.shape[axis] = count;
   // An empty view keeps its offset, which might otherwise leave the storage.

@@ -11,6 +11,8 @@ namespace tn::view {
 Tensor permute(const Tensor& tensor, const Dims& order);
 Tensor swap_axes(Tensor tensor, int a, int b);
 Tensor broadcast(const Tensor& tensor, const Dims& shape);
+// Undoes a broadcast: each axis that only repeats an element gets size 1.
+Tensor without_repeats(Tensor tensor);
 
 // `count` elements of an axis, from `start`, `step` apart.
 Tensor narrow(Tensor tensor, int axis, int64_t start, int64_t count, int64_t step = 1);

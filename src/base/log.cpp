@@ -36,8 +36,9 @@ LogLevel level_from_environment() {
 }
 
 std::atomic<LogLevel>& current_level() {
-  static std::atomic<LogLevel> level{level_from_environment()};
-  return level;
+  [[maybe_unused]] static const LogLevel first = detail::lowest_possible_level =
+      level_from_environment();
+  return detail::lowest_possible_level;
 }
 
 // Guards the sink itself: spdlog's own console mutex is destroyed at exit.
@@ -60,7 +61,7 @@ spdlog::logger* make_logger() {
 
 void set_log_level(std::string_view name) { current_level() = parse_level(name); }
 
-bool log_enabled(LogLevel level) {
+bool detail::reaches_current_level(LogLevel level) {
   return level >= current_level().load(std::memory_order_relaxed);
 }
 

@@ -35,6 +35,7 @@ struct TracedCall {
   int thread;
   Nanoseconds start;
   Nanoseconds duration;
+  std::vector<TimedKernel> kernels;
 };
 
 struct Records {
@@ -43,7 +44,11 @@ struct Records {
   Clock::time_point stopped;
   std::map<Activity, Total> totals;
   std::vector<TracedCall> calls;
+  size_t kernels = 0;  // in all the calls
 };
+
+// The kernels of this thread's innermost Span.
+thread_local std::vector<TimedKernel>* open_kernels = nullptr;
 
 // Never destroyed: it is read while the process exits.
 Records& records() {
@@ -77,6 +82,17 @@ std::string table_row(std::string name, std::initializer_list<std::string> cells
   return name + "\n";
 }
 
+// Kernels are arguments of their op's event, so that the events stay one for each op.
+std::string kernels_argument(const TracedCall& call, Clock::time_point origin) {
+  std::string list;
+  for (const TimedKernel& kernel : call.kernels) {
+    list += text(list.empty() ? "" : ",", R"({"kernel":")", kernel.name, R"(","ts":)",
+                 fixed_point(Nanoseconds(kernel.start - origin).count(), 3), R"(,"dur":)",
+                 fixed_point(kernel.duration.count(), 3), "}");
+  }
+  return list.empty() ? list : text(R"("kernels":[)", list, "],");
+}
+
 const std::string& trace_path() {
   static const std::string& path = *new std::string(environment("TENON_PROFILE"));
   return path;
@@ -99,6 +115,7 @@ void start() {
   const std::lock_guard lock(all.mutex);
   all.totals.clear();
   all.calls.clear();
+  all.kernels = 0;
   all.started = Clock::now();
   running = true;
 }
@@ -133,8 +150,8 @@ std::string report() {
   return table;
 }
 
-// Nothing in the text needs escaping: it is all names of ops, of parameters and of dtypes, and
-// numbers.
+// Nothing in the text needs escaping: it is all names of ops, of kernels, of parameters and of
+// dtypes, and numbers.
 void write_trace(const std::string& path) {
   Records& all = records();
   const std::lock_guard lock(all.mutex);
@@ -147,8 +164,8 @@ void write_trace(const std::string& path) {
     file << text(std::exchange(separator, ",\n"), R"({"name":")", name_of(call.activity),
                  R"(","ph":"X","pid":1,"tid":)", call.thread, R"(,"ts":)",
                  fixed_point(call.start.count(), 3), R"(,"dur":)",
-                 fixed_point(call.duration.count(), 3), R"(,"args":{"arrays":")", call.arrays,
-                 R"("}})");
+                 fixed_point(call.duration.count(), 3), R"(,"args":{)",
+                 kernels_argument(call, all.started), R"("arrays":")", call.arrays, R"("}})");
   }
   file << "\n]}\n";
   file.close();
@@ -163,11 +180,21 @@ void start_from_environment() {
   std::atexit(finish_at_exit);
 }
 
+void note_kernel(const char* name, Clock::time_point start) {
+  if (open_kernels == nullptr || open_kernels->size() == kMostTracedCalls) return;
+  open_kernels->push_back({name, start, Clock::now() - start});
+}
+
 Span::Span(const char* op, bool is_gradient, std::string arrays)
-    : op_(op), is_gradient_(is_gradient), arrays_(std::move(arrays)), start_(Clock::now()) {}
+    : op_(op),
+      is_gradient_(is_gradient),
+      arrays_(std::move(arrays)),
+      outer_kernels_(std::exchange(open_kernels, &kernels_)),
+      start_(Clock::now()) {}
 
 Span::~Span() {
   const Nanoseconds duration = Clock::now() - start_;
+  open_kernels = outer_kernels_;
   Records& all = records();
   const std::lock_guard lock(all.mutex);
   if (!running || start_ < all.started) return;
@@ -176,8 +203,10 @@ Span::~Span() {
     Total& total = all.totals[activity];
     total = {total.calls + 1, total.time + duration};
     if (all.calls.size() < kMostTracedCalls) {
-      all.calls.push_back(
-          {activity, std::move(arrays_), thread_number(), start_ - all.started, duration});
+      if (all.kernels + kernels_.size() > kMostTracedCalls) kernels_ = std::vector<TimedKernel>();
+      all.kernels += kernels_.size();
+      all.calls.push_back({activity, std::move(arrays_), thread_number(), start_ - all.started,
+                           duration, std::move(kernels_)});
     }
   } catch (const std::bad_alloc&) {
     // The op has done its work, so it must not fail. The report says that the trace is short.

@@ -4,10 +4,11 @@
 #include <atomic>
 #include <chrono>
 #include <string>
+#include <vector>
 
 namespace tn::profile {
 
-// A trace keeps this many calls. The report counts them all.
+// A trace keeps this many calls of ops, and as many of kernels. The report counts every op.
 inline constexpr size_t kMostTracedCalls = 1'000'000;
 
 inline std::atomic<bool> running{false};
@@ -25,6 +26,16 @@ void write_trace(const std::string& path);
 // If TENON_PROFILE names a file: starts now, and at exit prints the report and writes the trace.
 void start_from_environment();
 
+struct TimedKernel {
+  const char* name;
+  std::chrono::steady_clock::time_point start;
+  std::chrono::nanoseconds duration;
+};
+
+// Lists a kernel call that has just returned under the op that this thread is running, if any.
+// `name` lives as long as the process.
+void note_kernel(const char* name, std::chrono::steady_clock::time_point start);
+
 // Times its own life, as one call of an op or of its gradient. Make one only while running.
 class Span {
  public:
@@ -38,6 +49,8 @@ class Span {
   const char* op_;
   bool is_gradient_;
   std::string arrays_;
+  std::vector<TimedKernel> kernels_;
+  std::vector<TimedKernel>* outer_kernels_;
   std::chrono::steady_clock::time_point start_;
 };
 

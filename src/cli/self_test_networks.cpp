@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "diagnostics/plain_convolution.h"
 #include "trial.h"
 
 namespace tenon::cli {
@@ -24,32 +25,25 @@ struct Convolution {
 void try_one(Trial& trial, const Convolution& c) {
   constexpr int64_t kBatch = 2;
   constexpr int64_t kSide = 9;
-  const int64_t side = (kSide + 2 * int64_t{c.padding} - c.window) / c.stride + 1;
   const int64_t depth = c.channels / c.groups;
-  const int64_t taps = depth * c.window * c.window;
+  const tn::PlainConvolution plain{{kBatch, c.channels, kSide, kSide},
+                                   {c.filters, depth, c.window, c.window},
+                                   {c.stride, c.stride},
+                                   {c.padding, c.padding}};
+  const int64_t side = plain.y_shape()[2];
   const Table x = Table::varied({kBatch, c.channels, kSide, kSide}, 0);
   const Table weight = Table::varied({c.filters, depth, c.window, c.window}, 1);
   const Table bias = Table::varied({c.filters}, 2);
   const Table seed = Table::varied({kBatch, c.filters, side, side}, 3);
-  Table y(seed.shape);
-  Table of_x(x.shape);
-  Table of_weight(weight.shape);
+  const tn::PlainConvolution::Answers answers = plain.solve(x.values, weight.values, seed.values);
+  Table y(seed.shape, answers.y);
+  const Table of_x(x.shape, answers.grad_x);
+  const Table of_weight(weight.shape, answers.grad_weight);
   Table of_bias(bias.shape);
   for (int64_t i = 0; i < y.size(); ++i) {
-    const int64_t image = i / (side * side * c.filters);
     const int64_t filter = i / (side * side) % c.filters;
-    y[i] = bias[filter];
+    y[i] += bias[filter];
     of_bias[filter] += seed[i];
-    for (int64_t tap = 0; tap < taps; ++tap) {
-      const int64_t channel = filter / (c.filters / c.groups) * depth + tap / c.window / c.window;
-      const int64_t row = i / side % side * c.stride - c.padding + tap / c.window % c.window;
-      const int64_t column = i % side * c.stride - c.padding + tap % c.window;
-      if (std::min(row, column) < 0 || std::max(row, column) >= kSide) continue;
-      const int64_t pixel = ((image * c.channels + channel) * kSide + row) * kSide + column;
-      y[i] += x[pixel] * weight[filter * taps + tap];
-      of_x[pixel] += seed[i] * weight[filter * taps + tap];
-      of_weight[filter * taps + tap] += seed[i] * x[pixel];
-    }
   }
 
   const std::string name = c.name;

@@ -1,6 +1,7 @@
 // Copies, conversions and fills.
 #include <cstring>
 
+#include "array/families/copy.h"
 #include "array/loop.h"
 #include "cpu/convert.h"
 #include "cpu/cpu_backend.h"
@@ -55,17 +56,13 @@ void transpose(const Tensor& to, const Tensor& from, const Loop& loop, int axis)
   });
 }
 
-}  // namespace
-
-void CpuBackend::upload(const Tensor& to, const void* host) {
-  copy_bytes(to.data(), host, to.bytes());
+void run_upload(CpuBackend& /*device*/, const family::Upload& call) {
+  copy_bytes(call.to->data(), call.host, call.to->bytes());
 }
 
-void CpuBackend::download(void* host, const Tensor& from) {
-  copy_bytes(host, from.data(), from.bytes());
-}
-
-void CpuBackend::copy(const Tensor& to, const Tensor& from) {
+void run_copy(CpuBackend& /*device*/, const family::Copy& call) {
+  const Tensor& to = call.to;
+  const Tensor& from = call.from;
   const Loop loop{&to, &from};
   if (loop.count() == 0) return;
   if (to.dtype == DType::kFloat32 && from.dtype == to.dtype) {
@@ -84,14 +81,25 @@ void CpuBackend::copy(const Tensor& to, const Tensor& from) {
   });
 }
 
-void CpuBackend::fill(const Tensor& to, Scalar value) {
+void run_fill(CpuBackend& /*device*/, const family::Fill& call) {
+  const Tensor& to = call.to;
   const Loop loop{&to};
   parallel_ranges(loop.count(), 2 * kTaskElements, [&](int64_t begin, int64_t end) {
     loop.for_each_row(begin, end, [&](const Loop::Offsets& offsets, int64_t length) {
-      fill_row(to.data() + offsets[0] * size_of(to.dtype), to.dtype, loop.stride(0, 0), value,
+      fill_row(to.data() + offsets[0] * size_of(to.dtype), to.dtype, loop.stride(0, 0), call.value,
                length);
     });
   });
+}
+
+const Registration<run_upload> kUploadKernel;
+const Registration<run_copy> kCopyKernel;
+const Registration<run_fill> kFillKernel;
+
+}  // namespace
+
+void CpuBackend::download(void* host, const Tensor& from) {
+  copy_bytes(host, from.data(), from.bytes());
 }
 
 }  // namespace tn::cpu

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "array/compute.h"
+#include "array/families/index.h"
 #include "array/loop.h"
 #include "array/view.h"
 #include "cpu/cpu_backend.h"
@@ -91,24 +92,25 @@ void resolve(int64_t* out, const T* given, int64_t count, int64_t lowest, int64_
   }
 }
 
-}  // namespace
-
-Tensor CpuBackend::resolve_indices(const Tensor& indices, int64_t lowest, int64_t size,
-                                   const char* /*op*/) {
+Tensor run_resolve_indices(CpuBackend& /*device*/, const family::ResolveIndices& call) {
+  const Tensor& indices = call.indices;
   const DType wide =
       indices.dtype == DType::kUint64 ? DType::kFloat64 : compute_type(indices.dtype);
   const Tensor given = cast(indices.is_dense() ? indices : clone(indices), wide);
   Tensor out = empty_like(given, DType::kInt64);
   with_compute_type(given.dtype, [&]<class T>(T /*type*/) {
-    resolve(out.data<int64_t>(), given.data<T>(), out.size(), lowest, size);
+    resolve(out.data<int64_t>(), given.data<T>(), out.size(), call.lowest, call.size);
   });
   return out;
 }
 
-void CpuBackend::gather(const Tensor& out, const Tensor& from, const Tensor& indices, int axis) {
-  const Tensor base = without_motion(from, axis);
+void run_gather(CpuBackend& /*device*/, const family::Gather& call) {
+  const Tensor& out = call.out;
+  const Tensor& from = call.from;
+  const Tensor& indices = call.indices;
+  const Tensor base = without_motion(from, call.axis);
   const Loop loop{&out, &base, &indices};
-  const int64_t step = from.strides[axis];
+  const int64_t step = from.strides[call.axis];
   with_bits_of(out.dtype, [&]<class T>(T /*type*/) {
     parallel_ranges(loop.count(), kTaskElements, [&](int64_t begin, int64_t end) {
       loop.for_each_row(begin, end, [&](const Loop::Offsets& offsets, int64_t length) {
@@ -128,19 +130,27 @@ void CpuBackend::gather(const Tensor& out, const Tensor& from, const Tensor& ind
   });
 }
 
-void CpuBackend::scatter(const Tensor& to, const Tensor& indices, const Tensor& values, int axis,
-                         bool add) {
+void run_scatter(CpuBackend& /*device*/, const family::Scatter& call) {
+  const Tensor& to = call.to;
+  const Tensor& values = call.values;
   if (values.size() == 0) return;
-  if (!add) {
+  if (!call.add) {
     return with_bits_of(to.dtype, [&]<class T>(T /*type*/) {
-      scatter_with<T>(to, indices, values, axis, [](T& target, T value) { target = value; });
+      scatter_with<T>(to, call.indices, values, call.axis,
+                      [](T& target, T value) { target = value; });
     });
   }
   with_compute_type(to.dtype, [&]<class T>(T /*type*/) {
     // Unsigned sums wrap.
     using Sum = std::conditional_t<std::is_integral_v<T>, uint64_t, T>;
-    scatter_with<Sum>(to, indices, values, axis, [](Sum& target, Sum value) { target += value; });
+    scatter_with<Sum>(to, call.indices, values, call.axis,
+                      [](Sum& target, Sum value) { target += value; });
   });
 }
 
+const Registration<run_resolve_indices> kResolveIndicesKernel;
+const Registration<run_gather> kGatherKernel;
+const Registration<run_scatter> kScatterKernel;
+
+}  // namespace
 }  // namespace tn::cpu

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "array/compute.h"
+#include "array/families/map.h"
 #include "array/loop.h"
 #include "cpu/convert.h"
 #include "cpu/cpu_backend.h"
@@ -202,37 +203,26 @@ void with_map_type(DType compute, Action&& action) {
   with_compute_type(compute, action);
 }
 
-}  // namespace
-
-void CpuBackend::map(Formula formula, DType compute, const Tensor& out,
-                     std::span<const MapInput> inputs) {
-  if (is_plain(compute, out, inputs)) {
-    return with_map_type(compute,
-                         [&]<class T>(T /*type*/) { map_plainly<T>(formula, out, inputs); });
+void run_map(CpuBackend& /*device*/, const family::Map& call) {
+  const Tensor& out = call.out;
+  if (is_plain(call.compute, out, call.inputs)) {
+    return with_map_type(
+        call.compute, [&]<class T>(T /*type*/) { map_plainly<T>(call.formula, out, call.inputs); });
   }
   InlineVector<const Tensor*, Loop::kMaxOperands> tensors{&out};
   InlineVector<Tensor, Loop::kMaxOperands> transposed;
-  for (const MapInput& input : inputs) {
+  for (const MapInput& input : call.inputs) {
     const bool transposes = input.tensor != nullptr && runs_across(*input.tensor, out);
     tensors.push_back(transposes
                           ? &transposed.emplace_back(in_order(*input.tensor, stride_order(out)))
                           : input.tensor);
   }
-  with_map_type(compute,
-                [&]<class T>(T /*type*/) { Mapper<T>(formula, compute, tensors, inputs).run(); });
-}
-
-void CpuBackend::update(math::UpdateKind kind, const math::UpdateSettings& settings,
-                        const Tensor& weight, const Tensor& grad, std::span<const Tensor> state) {
-  with_floating_type(weight.dtype, [&]<class T>(T /*type*/) {
-    const UpdateKernel<T> kernel = update_kernel<T>(kind);
-    parallel_ranges(weight.size(), kTaskElements / 2, [&](int64_t begin, int64_t end) {
-      std::array<T*, math::kMaxUpdateStates> states{};
-      for (size_t i = 0; i < state.size(); ++i) states[i] = state[i].data<T>() + begin;
-      kernel(settings, weight.data<T>() + begin, grad.data<T>() + begin, states.data(),
-             end - begin);
-    });
+  with_map_type(call.compute, [&]<class T>(T /*type*/) {
+    Mapper<T>(call.formula, call.compute, tensors, call.inputs).run();
   });
 }
 
+const Registration<run_map> kMapKernel;
+
+}  // namespace
 }  // namespace tn::cpu

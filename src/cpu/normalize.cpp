@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "array/compute.h"
+#include "array/families/normalize.h"
 #include "cpu/scratch.h"
 #include "cpu/simd/kernels.h"
 
@@ -15,7 +16,7 @@ namespace {
 template <class T>
 class Normalizer {
  public:
-  Normalizer(const Tensor& x, const Normalization& norm)
+  Normalizer(const Tensor& x, const NormTerms& norm)
       : kernels_(norm_kernels<T>()),
         x_(with_innermost(x, norm.axis)),
         norm_(norm),
@@ -47,7 +48,7 @@ class Normalizer {
     return affine(x_, row_major(norm_.mean), scale, shift);
   }
 
-  void update(const RunningMoments& running) const {
+  void update(const RunningAverages& running) const {
     const auto move_toward = [&](const Tensor& vector, const Tensor& batch, double factor) {
       for (int64_t channel = 0; vector.defined() && channel < channels_; ++channel) {
         T& value = vector.data<T>()[channel * vector.strides[0]];
@@ -178,31 +179,38 @@ class Normalizer {
 
   const NormKernels<T>& kernels_;
   Tensor x_;
-  const Normalization& norm_;
+  const NormTerms& norm_;
   int64_t channels_;
   int64_t rows_;
   int64_t block_;
   int64_t blocks_;
 };
 
+Normalized run_normalize(CpuBackend& /*device*/, const family::Normalize& call) {
+  Normalized result;
+  NormTerms terms = call.terms;
+  with_floating_type(call.dtype, [&]<class T>(T /*type*/) {
+    const Normalizer<T> normalizer(call.x, terms);
+    if (call.from_batch()) {
+      normalizer.find_moments(result.mean, result.variance);
+      terms.mean = result.mean;
+      terms.variance = result.variance;
+    }
+    result.y = normalizer.apply();
+    if (call.from_batch()) normalizer.update(call.running);
+  });
+  return result;
+}
+
+NormalizationGradients run_normalize_grad(CpuBackend& /*device*/,
+                                          const family::NormalizeGrad& call) {
+  return with_floating_type(call.dtype, [&]<class T>(T /*type*/) {
+    return Normalizer<T>(call.x, call.terms).backward(call.grad, call.from_batch, call.need_x);
+  });
+}
+
+const Registration<run_normalize> kNormalizeKernel;
+const Registration<run_normalize_grad> kNormalizeGradKernel;
+
 }  // namespace
-
-Tensor CpuBackend::normalize(const Tensor& x, Normalization& norm, const RunningMoments* running) {
-  return with_floating_type(x.dtype, [&]<class T>(T /*type*/) {
-    const Normalizer<T> normalizer(x, norm);
-    if (running != nullptr) normalizer.find_moments(norm.mean, norm.variance);
-    Tensor y = normalizer.apply();
-    if (running != nullptr) normalizer.update(*running);
-    return y;
-  });
-}
-
-NormalizationGradients CpuBackend::normalize_grad(const Tensor& grad, const Tensor& x,
-                                                  const Normalization& norm, bool from_batch,
-                                                  bool need_x) {
-  return with_floating_type(x.dtype, [&]<class T>(T /*type*/) {
-    return Normalizer<T>(x, norm).backward(grad, from_batch, need_x);
-  });
-}
-
 }  // namespace tn::cpu

@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "array/compute.h"
+#include "array/families/reduce.h"
 #include "array/loop.h"
 #include "array/view.h"
 #include "cpu/convert.h"
@@ -175,24 +176,25 @@ int64_t find_extreme(const RowReader<T>& reader, int64_t start, int64_t step, in
   return found;
 }
 
-}  // namespace
-
-Tensor CpuBackend::reduce(Reduction reduction, const Tensor& x, uint32_t axes) {
+Tensor run_reduce(CpuBackend& /*device*/, const family::Reduce& call) {
+  const Tensor& x = call.x;
   Tensor rest = x;
   with_compute_type(compute_type(x.dtype), [&]<class T>(T /*type*/) {
-    const FoldKernels<T>& kernels = fold_kernels<T>(reduction);
-    for (merge_axes(rest, axes); innermost(rest, axes) >= 0; merge_axes(rest, axes)) {
-      rest = Pass<T>(kernels, rest, innermost(rest, axes)).result();
+    const FoldKernels<T>& kernels = fold_kernels<T>(call.reduction);
+    for (merge_axes(rest, call.axes); innermost(rest, call.axes) >= 0;
+         merge_axes(rest, call.axes)) {
+      rest = Pass<T>(kernels, rest, innermost(rest, call.axes)).result();
     }
   });
   return cast(rest, compute_type(x.dtype));
 }
 
-Tensor CpuBackend::arg_reduce(Reduction reduction, const Tensor& x, int axis) {
-  const Tensor first = view::narrow(x, axis, 0, 1);
+Tensor run_arg_reduce(CpuBackend& /*device*/, const family::ArgReduce& call) {
+  const Tensor& x = call.x;
+  const Tensor first = view::narrow(x, call.axis, 0, 1);
   Tensor out = empty_like(first, DType::kInt64);
   const Loop loop{&out, &first};
-  const int64_t length = x.shape[axis];
+  const int64_t length = x.shape[call.axis];
   with_compute_type(compute_type(x.dtype), [&]<class T>(T /*type*/) {
     const RowReader<T> reader(x);
     parallel_ranges(loop.count(), items_per_task(length), [&](int64_t begin, int64_t end) {
@@ -200,9 +202,9 @@ Tensor CpuBackend::arg_reduce(Reduction reduction, const Tensor& x, int axis) {
         for (int64_t i = 0; i < width; ++i) {
           const int64_t start = offsets[1] + i * loop.stride(1, 0);
           out.data<int64_t>()[offsets[0] + i] =
-              reduction == Reduction::kMax
-                  ? find_extreme(reader, start, x.strides[axis], length, std::greater<>())
-                  : find_extreme(reader, start, x.strides[axis], length, std::less<>());
+              call.reduction == Reduction::kMax
+                  ? find_extreme(reader, start, x.strides[call.axis], length, std::greater<>())
+                  : find_extreme(reader, start, x.strides[call.axis], length, std::less<>());
         }
       });
     });
@@ -210,4 +212,8 @@ Tensor CpuBackend::arg_reduce(Reduction reduction, const Tensor& x, int axis) {
   return out;
 }
 
+const Registration<run_reduce> kReduceKernel;
+const Registration<run_arg_reduce> kArgReduceKernel;
+
+}  // namespace
 }  // namespace tn::cpu

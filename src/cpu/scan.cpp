@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "array/compute.h"
+#include "array/families/scan.h"
 #include "cpu/cpu_backend.h"
 #include "cpu/thread_pool.h"
 
@@ -74,18 +75,17 @@ auto scanner(Reduction reduction) -> void (*)(T*, const T*, int64_t, int64_t, in
   return scan_columns<RunningExtreme<T, false>, T>;
 }
 
-}  // namespace
-
-Tensor CpuBackend::scan(Reduction reduction, const Tensor& x, int axis) {
-  const int64_t length = x.shape[axis];
+Tensor run_scan(CpuBackend& /*device*/, const family::Scan& call) {
+  const Tensor& x = call.x;
+  const int64_t length = x.shape[call.axis];
   if (length == 1) return x;
   const Tensor source = x.is_dense() ? x : clone(x);
   Tensor out = empty_like(source);
-  const int64_t inner = source.strides[axis];
+  const int64_t inner = source.strides[call.axis];
   const int64_t bands = divide_up(inner, kColumnsAtOnce);
   const int64_t grain = items_per_task(length * std::min(inner, kColumnsAtOnce));
   with_compute_type(x.dtype, [&]<class T>(T /*type*/) {
-    const auto scan_band = scanner<T>(reduction);
+    const auto scan_band = scanner<T>(call.reduction);
     parallel_ranges(x.size() / (length * inner) * bands, grain, [&](int64_t begin, int64_t end) {
       for (int64_t band = begin; band < end; ++band) {
         const int64_t column = band % bands * kColumnsAtOnce;
@@ -98,4 +98,7 @@ Tensor CpuBackend::scan(Reduction reduction, const Tensor& x, int axis) {
   return out;
 }
 
+const Registration<run_scan> kScanKernel;
+
+}  // namespace
 }  // namespace tn::cpu

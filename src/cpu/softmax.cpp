@@ -1,4 +1,5 @@
 // Softmax, a row at a time, with the axis innermost.
+#include "array/families/softmax.h"
 #include "array/compute.h"
 #include "cpu/cpu_backend.h"
 #include "cpu/simd/kernels.h"
@@ -17,33 +18,38 @@ void for_each_row(int64_t size, int64_t length, Visit&& visit) {
                   });
 }
 
-}  // namespace
-
-Tensor CpuBackend::softmax(const Tensor& x, int axis, bool logarithm) {
-  const Tensor rows = with_innermost(x, axis);
+Tensor run_softmax(CpuBackend& /*device*/, const family::Softmax& call) {
+  const Tensor& x = call.x;
+  const Tensor rows = with_innermost(x, call.axis);
   Tensor y = empty_like(rows);
-  const int64_t length = x.shape[axis];
+  const int64_t length = x.shape[call.axis];
   with_floating_type(x.dtype, [&]<class T>(T /*type*/) {
     const auto kernel = softmax_kernels<T>().forward;
     for_each_row(x.size(), length, [&](int64_t at) {
-      kernel(y.data<T>() + at, rows.data<T>() + at, length, logarithm);
+      kernel(y.data<T>() + at, rows.data<T>() + at, length, call.logarithm);
     });
   });
   return y;
 }
 
-Tensor CpuBackend::softmax_grad(const Tensor& grad, const Tensor& y, int axis, bool logarithm) {
-  const Tensor rows = with_innermost(y, axis);
-  const Tensor grad_rows = in_order(grad, stride_order(rows));
+Tensor run_softmax_grad(CpuBackend& /*device*/, const family::SoftmaxGrad& call) {
+  const Tensor& y = call.y;
+  const Tensor rows = with_innermost(y, call.axis);
+  const Tensor grad_rows = in_order(call.grad, stride_order(rows));
   Tensor out = empty_like(rows);
-  const int64_t length = y.shape[axis];
+  const int64_t length = y.shape[call.axis];
   with_floating_type(y.dtype, [&]<class T>(T /*type*/) {
     const auto kernel = softmax_kernels<T>().backward;
     for_each_row(y.size(), length, [&](int64_t at) {
-      kernel(out.data<T>() + at, grad_rows.data<T>() + at, rows.data<T>() + at, length, logarithm);
+      kernel(out.data<T>() + at, grad_rows.data<T>() + at, rows.data<T>() + at, length,
+             call.logarithm);
     });
   });
   return out;
 }
 
+const Registration<run_softmax> kSoftmaxKernel;
+const Registration<run_softmax_grad> kSoftmaxGradKernel;
+
+}  // namespace
 }  // namespace tn::cpu

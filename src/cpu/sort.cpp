@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "array/compute.h"
+#include "array/families/sort.h"
 #include "cpu/scratch.h"
 
 namespace tn::cpu {
@@ -37,12 +38,11 @@ void sort_line(T* keys_out, int64_t* order, const T* keys, int64_t length, bool 
   }
 }
 
-}  // namespace
-
-Sorted CpuBackend::sort(const Tensor& keys, int axis, bool descending) {
-  const Tensor source = with_innermost(keys, axis);
+Sorted run_sort(CpuBackend& /*device*/, const family::Sort& call) {
+  const Tensor& keys = call.keys;
+  const Tensor source = with_innermost(keys, call.axis);
   Sorted sorted{empty_like(source), empty_like(source, DType::kInt64)};
-  const int64_t length = keys.shape[axis];
+  const int64_t length = keys.shape[call.axis];
   const int64_t share = items_per_task(length * kWorkPerKey) * length;
   with_compute_type(keys.dtype, [&]<class T>(T /*type*/) {
     parallel_for_with<Entry<T>>(
@@ -50,11 +50,14 @@ Sorted CpuBackend::sort(const Tensor& keys, int axis, bool descending) {
           const int64_t end = std::min(keys.size(), (task + 1) * share);
           for (int64_t at = task * share; at < end; at += length) {
             sort_line(sorted.keys.data<T>() + at, sorted.order.data<int64_t>() + at,
-                      source.data<T>() + at, length, descending, entries);
+                      source.data<T>() + at, length, call.descending, entries);
           }
         });
   });
   return sorted;
 }
 
+const Registration<run_sort> kSortKernel;
+
+}  // namespace
 }  // namespace tn::cpu

@@ -3,14 +3,16 @@
 // The unfolded matrix is (channels * taps, images * positions), so one product for each group
 // serves a whole run of images. Tensors are row-major, in which cuDNN has the most float32
 // algorithms.
+#include "array/families/convolve.h"
 #include "array/compute.h"
 #include "array/view.h"
 #include "cuda/cuda_backend.h"
-#include "cuda/plans.h"
-#include "math/pointwise.h"
+#include "cuda/device/plans.h"
 
 namespace tn::cuda {
 namespace {
+
+const KernelFile kUnfoldFile("unfold", kFloatingTypes);
 
 // Unless one image alone needs more.
 constexpr int64_t kMostUnfoldedBytes = int64_t{256} << 20;
@@ -71,7 +73,7 @@ class UnfoldedConvolution {
     const UnfoldParams params{
         out.data(), in.data(),           x_shape[0] * x_shape[1] * threads_per_plane,
         x_shape[0], divisor(x_shape[1]), windows_};
-    launcher_.launch({Family::kUnfold, out.dtype}, kernel, Grid::over(params.count), params);
+    launcher_.launch(kUnfoldFile.program(out.dtype), kernel, Grid::over(params.count), params);
   }
 
   Launcher& launcher_;
@@ -81,38 +83,38 @@ class UnfoldedConvolution {
   Tensor weights_;  // (groups, filters of a group, channels of a group * taps)
 };
 
-}  // namespace
-
-void CudaBackend::run(ConvolutionPass pass, const ConvolutionTensors& tensors,
-                      const Window& window) {
-  if (cudnn_.run(pass, tensors, window)) return;
-  UnfoldedConvolution(launcher_, products_, tensors, window).run(pass);
+void run_pass(CudaBackend& device, ConvolutionPass pass, const ConvolutionTensors& tensors,
+              const Window& window) {
+  if (device.cudnn().run(pass, tensors, window)) return;
+  UnfoldedConvolution(device.launcher(), device.products(), tensors, window).run(pass);
 }
 
-Tensor CudaBackend::convolve(const Tensor& x, const Tensor& weight, const Tensor& bias,
-                             const Window& window, const Dims& y_shape) {
-  Tensor y = empty(y_shape, x.dtype, x.backend());
-  run(ConvolutionPass::kForward, {packed(x), packed(weight), y}, window);
-  if (!bias.defined()) return y;
-  Tensor per_channel = bias;
-  while (per_channel.rank() < y.rank() - 1) per_channel = view::insert_axis(per_channel, 1);
-  const MapInput inputs[] = {{&y}, {&per_channel}};
-  map({math::kNumberOf<math::Add>, math::kValuePart}, y.dtype, y, inputs);
+Tensor run_convolve(CudaBackend& device, const family::Convolve& call) {
+  Tensor y = empty(call.y_shape, call.x->dtype, device);
+  run_pass(device, ConvolutionPass::kForward, {packed(call.x), packed(call.weight), y},
+           call.window);
+  apply_epilogue(y, call.epilogue, 1);
   return y;
 }
 
-Tensor CudaBackend::convolve_grad_x(const Tensor& grad, const Tensor& weight, const Window& window,
-                                    const Dims& x_shape) {
-  Tensor out = empty(x_shape, grad.dtype, grad.backend());
-  run(ConvolutionPass::kGradX, {out, packed(weight), packed(grad)}, window);
+Tensor run_convolve_grad_x(CudaBackend& device, const family::ConvolveGradX& call) {
+  Tensor out = empty(call.x_shape, call.grad->dtype, device);
+  run_pass(device, ConvolutionPass::kGradX, {out, packed(call.weight), packed(call.grad)},
+           call.window);
+  apply_epilogue(out, call.epilogue, 1);
   return out;
 }
 
-Tensor CudaBackend::convolve_grad_weight(const Tensor& grad, const Tensor& x, const Window& window,
-                                         const Dims& weight_shape) {
-  Tensor out = empty(weight_shape, grad.dtype, grad.backend());
-  run(ConvolutionPass::kGradWeight, {packed(x), out, packed(grad)}, window);
+Tensor run_convolve_grad_weight(CudaBackend& device, const family::ConvolveGradWeight& call) {
+  Tensor out = empty(call.weight_shape, call.grad->dtype, device);
+  run_pass(device, ConvolutionPass::kGradWeight, {packed(call.x), out, packed(call.grad)},
+           call.window);
   return out;
 }
 
+const Registration<run_convolve> kConvolveKernel;
+const Registration<run_convolve_grad_x> kConvolveGradXKernel;
+const Registration<run_convolve_grad_weight> kConvolveGradWeightKernel;
+
+}  // namespace
 }  // namespace tn::cuda

@@ -1,11 +1,19 @@
 // Moving data to, from and within a card.
 #include <cmath>
 
+#include "array/families/copy.h"
 #include "cuda/cuda_backend.h"
-#include "cuda/plans.h"
+#include "cuda/device/plans.h"
 
 namespace tn::cuda {
 namespace {
+
+constexpr auto kEveryDType = [] {
+  std::array<DType, kDTypes.size()> dtypes{};
+  for (size_t i = 0; i < dtypes.size(); ++i) dtypes[i] = static_cast<DType>(i);
+  return dtypes;
+}();
+const KernelFile kCopyFile("copy", kEveryDType);
 
 // With a shorter side, most threads of a tile would idle.
 constexpr int64_t kLeastTransposedSide = kTransposeTile / 2;
@@ -31,7 +39,7 @@ bool copy_in_tiles(Launcher& launcher, const Tensor& to, const Tensor& from) {
   plan_walk(params.matrices, Loop{&to_corners, &from_corners});
   const int64_t tiles = divide_up(params.rows, kTransposeTile) *
                         divide_up(params.columns, kTransposeTile) * params.matrices.count;
-  launcher.launch({Family::kCopy, from.dtype}, "copy_transposed", {tiles}, params);
+  launcher.launch(kCopyFile.program(from.dtype), "copy_transposed", {tiles}, params);
   return true;
 }
 
@@ -42,63 +50,74 @@ void copy_by_element(Launcher& launcher, const Tensor& to, const Source& from, D
   if (is_compute_type(dtype) && to.size() < kLeastForOwnProgram) {
     BasicMapParams params{destination_of(to), kBasicCopy, 0, {from}};
     plan_walk(params.walk, loop, 0, 2);
-    return launcher.launch({Family::kBasic, dtype}, "map_basic", Grid::over(to.size()), params);
+    return launcher.launch(kBasicFile.program(dtype), "map_basic", Grid::over(to.size()), params);
   }
   CopyParams params{destination_of(to), from};
   plan_walk(params.walk, loop);
-  launcher.launch({Family::kCopy, dtype}, "copy_strided", Grid::over(to.size()), params);
+  launcher.launch(kCopyFile.program(dtype), "copy_strided", Grid::over(to.size()), params);
 }
 
-}  // namespace
-
-void CudaBackend::upload(const Tensor& to, const void* host) {
-  transfers_.upload(to.data(), host, to.bytes());
-}
-
-void CudaBackend::download(void* host, const Tensor& from) {
-  transfers_.download(host, from.data(), from.bytes());
+void run_upload(CudaBackend& device, const family::Upload& call) {
+  device.transfers().upload(call.to->data(), call.host, call.to->bytes());
 }
 
 // This is a read of the other card, so that a failure there cannot pass for data here.
-void CudaBackend::receive(const Tensor& to, const Tensor& from) {
-  auto& sender = static_cast<CudaBackend&>(from.backend());
+void run_receive(CudaBackend& device, const family::Receive& call) {
+  const Tensor& to = call.to;
+  auto& sender = static_cast<CudaBackend&>(call.from->backend());
   sender.synchronize();
   if (to.size() == 0) return;
-  const Context::Current current(context_);
-  context_.check(context_.driver().cuMemcpyPeerAsync(
-                     address_of(to.data()), context_.handle(), address_of(from.data()),
-                     sender.context_.handle(), to.bytes(), context_.stream()),
-                 "cuMemcpyPeerAsync");
+  const Context::Current current(device.context());
+  device.context().check(
+      device.context().driver().cuMemcpyPeerAsync(
+          address_of(to.data()), device.context().handle(), address_of(call.from->data()),
+          sender.context().handle(), to.bytes(), device.context().stream()),
+      "cuMemcpyPeerAsync");
   // The sender may reuse the block as soon as this returns.
-  context_.wait();
+  device.context().wait();
 }
 
-void CudaBackend::copy(const Tensor& to, const Tensor& from) {
+void run_copy(CudaBackend& device, const family::Copy& call) {
+  const Tensor& to = call.to;
+  const Tensor& from = call.from;
   if (to.size() == 0) return;
   const Loop loop{&to, &from};
   if (to.dtype == from.dtype && loop.advances_by(0, 1) && loop.advances_by(1, 1)) {
-    const Context::Current current(context_);
-    return context_.check(
-        context_.driver().cuMemcpyDtoDAsync_v2(address_of(to.data()), address_of(from.data()),
-                                               to.bytes(), context_.stream()),
+    const Context::Current current(device.context());
+    return device.context().check(
+        device.context().driver().cuMemcpyDtoDAsync_v2(
+            address_of(to.data()), address_of(from.data()), to.bytes(), device.context().stream()),
         "cuMemcpyDtoDAsync");
   }
-  if (copy_in_tiles(launcher_, to, from)) return;
-  copy_by_element(launcher_, to, source_of(from), from.dtype, loop);
+  if (copy_in_tiles(device.launcher(), to, from)) return;
+  copy_by_element(device.launcher(), to, source_of(from), from.dtype, loop);
 }
 
-void CudaBackend::fill(const Tensor& to, Scalar value) {
+void run_fill(CudaBackend& device, const family::Fill& call) {
+  const Tensor& to = call.to;
   if (to.size() == 0) return;
   const Loop loop{&to, nullptr};
-  if (value.real() == 0 && !std::signbit(value.real()) && loop.advances_by(0, 1)) {
-    const Context::Current current(context_);
-    return context_.check(
-        context_.driver().cuMemsetD8Async(address_of(to.data()), 0, to.bytes(), context_.stream()),
+  if (call.value.real() == 0 && !std::signbit(call.value.real()) && loop.advances_by(0, 1)) {
+    const Context::Current current(device.context());
+    return device.context().check(
+        device.context().driver().cuMemsetD8Async(address_of(to.data()), 0, to.bytes(),
+                                                  device.context().stream()),
         "cuMemsetD8Async");
   }
   // The constant is rounded just once: here for a compute type, and else by the kernel.
-  const DType carrier = is_compute_type(to.dtype) ? to.dtype : compute_type(value.dtype());
-  copy_by_element(launcher_, to, source_of(value, carrier), carrier, loop);
+  const DType carrier = is_compute_type(to.dtype) ? to.dtype : compute_type(call.value.dtype());
+  copy_by_element(device.launcher(), to, source_of(call.value, carrier), carrier, loop);
+}
+
+const Registration<run_upload> kUploadKernel;
+const Registration<run_receive> kReceiveKernel;
+const Registration<run_copy> kCopyKernel;
+const Registration<run_fill> kFillKernel;
+
+}  // namespace
+
+void CudaBackend::download(void* host, const Tensor& from) {
+  transfers_.download(host, from.data(), from.bytes());
 }
 
 }  // namespace tn::cuda

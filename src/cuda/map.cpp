@@ -1,13 +1,21 @@
-// Pointwise formulas and optimiser updates.
+// Pointwise formulas.
 #include <algorithm>
 #include <array>
 
 #include "cuda/cuda_backend.h"
-#include "cuda/plans.h"
+#include "cuda/device/plans.h"
 #include "math/pointwise.h"
 
 namespace tn::cuda {
+
+const KernelFile kBasicFile("basic", kFormulaTypes);
+
 namespace {
+
+constexpr std::array kDenseTypes{DType::kFloat32,  DType::kFloat64, DType::kFloat16,
+                                 DType::kBfloat16, DType::kInt64,   DType::kUint64};
+const KernelFile kMapFile("map", kDenseTypes, KernelFile::kEachFormula);
+const KernelFile kStridedFile("strided", kFormulaTypes, KernelFile::kEachFormula);
 
 // Below this, a launch costs more than the work, so for the rarer dtypes a second program would not
 // repay compiling it.
@@ -15,6 +23,7 @@ constexpr int64_t kLeastForRareProgram = 1 << 14;
 
 namespace basic {
 using namespace math;  // NOLINT(google-build-using-namespace): the list is written in it
+#include "array/families/map.h"
 #include "cuda/kernels/basic-inl.h"
 
 template <class... Ops>
@@ -44,56 +53,41 @@ std::optional<DType> dense_dtype(Formula formula, DType compute, const Loop& loo
                                                                                   : std::nullopt;
 }
 
-Grid grid_of_vectors(int64_t count, DType dtype) {
-  return Grid::over(divide_up(count, kVectorBytes / size_of(dtype)));
-}
-
-}  // namespace
-
-void CudaBackend::map(Formula formula, DType compute, const Tensor& out,
-                      std::span<const MapInput> inputs) {
+void run_map(CudaBackend& device, const family::Map& call) {
+  const Tensor& out = call.out;
   if (out.size() == 0) return;
   InlineVector<const Tensor*, Loop::kMaxOperands> operands{&out};
-  for (const MapInput& input : inputs) operands.push_back(input.tensor);
+  for (const MapInput& input : call.inputs) operands.push_back(input.tensor);
   const Loop loop(operands);
   const auto describe_inputs = [&](Source* sources) {
-    for (const MapInput& input : inputs) {
-      *sources++ =
-          input.tensor != nullptr ? source_of(*input.tensor) : source_of(input.constant, compute);
+    for (const MapInput& input : call.inputs) {
+      *sources++ = input.tensor != nullptr ? source_of(*input.tensor)
+                                           : source_of(input.constant, call.compute);
     }
   };
 
-  if (const std::optional<Int> place = basic::place_of(formula.op, basic::BasicOps());
+  if (const std::optional<Int> place = basic::place_of(call.formula.op, basic::BasicOps());
       place && out.size() < kLeastForOwnProgram) {
-    BasicMapParams params{destination_of(out), *place, formula.part};
+    BasicMapParams params{destination_of(out), *place, call.formula.part};
     describe_inputs(params.inputs);
     plan_walk(params.walk, loop, 0, operands.size());
-    return launcher_.launch({Family::kBasic, compute}, "map_basic", Grid::over(out.size()), params);
+    return device.launcher().launch(kBasicFile.program(call.compute), "map_basic",
+                                    Grid::over(out.size()), params);
   }
-  if (const std::optional<DType> dtype = dense_dtype(formula, compute, loop, operands)) {
+  if (const std::optional<DType> dtype = dense_dtype(call.formula, call.compute, loop, operands)) {
     DenseMapParams params{out.size(), out.data()};
     describe_inputs(params.inputs);
-    return launcher_.launch({Family::kMap, *dtype, formula.op, formula.part}, "map_dense",
-                            grid_of_vectors(out.size(), *dtype), params);
+    return device.launcher().launch(kMapFile.program(*dtype, call.formula.op, call.formula.part),
+                                    "map_dense", Grid::over_vectors(out.size(), *dtype), params);
   }
   StridedMapParams params{destination_of(out)};
   describe_inputs(params.inputs);
   plan_walk(params.walk, loop, 0, operands.size());
-  launcher_.launch({Family::kStrided, compute, formula.op, formula.part}, "map_strided",
-                   Grid::over(out.size()), params);
+  device.launcher().launch(kStridedFile.program(call.compute, call.formula.op, call.formula.part),
+                           "map_strided", Grid::over(out.size()), params);
 }
 
-void CudaBackend::update(math::UpdateKind kind, const math::UpdateSettings& settings,
-                         const Tensor& weight, const Tensor& grad, std::span<const Tensor> state) {
-  UpdateParams params{weight.size(), 0, weight.data(), grad.data(), {}, settings};
-  bool is_aligned = is_vector_aligned(weight) && is_vector_aligned(grad);
-  for (size_t i = 0; i < state.size(); ++i) {
-    params.state[i] = state[i].data();
-    is_aligned = is_aligned && is_vector_aligned(state[i]);
-  }
-  if (is_aligned) params.vectors = weight.bytes() / kVectorBytes;
-  launcher_.launch({Family::kUpdate, weight.dtype, static_cast<int>(kind)}, "update_weights",
-                   grid_of_vectors(weight.size(), weight.dtype), params);
-}
+const Registration<run_map> kMapKernel;
 
+}  // namespace
 }  // namespace tn::cuda

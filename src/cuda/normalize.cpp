@@ -1,10 +1,13 @@
 // Batch normalisation, in whichever order of axes x has.
+#include "array/families/normalize.h"
 #include "array/compute.h"
 #include "cuda/cuda_backend.h"
-#include "cuda/plans.h"
+#include "cuda/device/plans.h"
 
 namespace tn::cuda {
 namespace {
+
+const KernelFile kNormalizeFile("normalize", kFloatingTypes);
 
 ChannelVector vector_of(const Tensor& tensor) {
   return tensor.defined() ? ChannelVector{tensor.data(), tensor.strides[0]} : ChannelVector{};
@@ -12,7 +15,7 @@ ChannelVector vector_of(const Tensor& tensor) {
 
 class Normalizer {
  public:
-  Normalizer(Launcher& launcher, const Tensor& x, const Normalization& norm)
+  Normalizer(Launcher& launcher, const Tensor& x, const NormTerms& norm)
       : launcher_(launcher), x_(in_order(x, stride_order(x))), axis_(norm.axis) {
     params_.x = x_.data();
     params_.count = x_.size();
@@ -25,9 +28,9 @@ class Normalizer {
     params_.beta = vector_of(norm.beta);
   }
 
-  void find_moments(Normalization& norm, const RunningMoments& running) {
-    params_.mean = vector_of(norm.mean = new_vector());
-    params_.variance = vector_of(norm.variance = new_vector());
+  void find_moments(Normalized& result, const RunningAverages& running) {
+    params_.mean = vector_of(result.mean = new_vector());
+    params_.variance = vector_of(result.variance = new_vector());
     params_.running_mean = vector_of(running.mean);
     params_.running_variance = vector_of(running.variance);
     params_.momentum = running.momentum;
@@ -49,7 +52,7 @@ class Normalizer {
   }
 
  private:
-  Program program() const { return {Family::kNormalize, x_.dtype}; }
+  Program program() const { return kNormalizeFile.program(x_.dtype); }
   Tensor new_vector() const { return empty({x_.shape[axis_]}, x_.dtype, x_.backend()); }
 
   void fold(const char* lines_kernel, const char* pieces_kernel) {
@@ -76,18 +79,21 @@ class Normalizer {
   NormalizeParams params_{};
 };
 
+Normalized run_normalize(CudaBackend& device, const family::Normalize& call) {
+  Normalizer normalizer(device.launcher(), call.x, call.terms);
+  Normalized result;
+  if (call.from_batch()) normalizer.find_moments(result, call.running);
+  result.y = normalizer.forward();
+  return result;
+}
+
+NormalizationGradients run_normalize_grad(CudaBackend& device, const family::NormalizeGrad& call) {
+  return Normalizer(device.launcher(), call.x, call.terms)
+      .backward(call.grad, call.from_batch, call.need_x);
+}
+
+const Registration<run_normalize> kNormalizeKernel;
+const Registration<run_normalize_grad> kNormalizeGradKernel;
+
 }  // namespace
-
-Tensor CudaBackend::normalize(const Tensor& x, Normalization& norm, const RunningMoments* running) {
-  Normalizer normalizer(launcher_, x, norm);
-  if (running != nullptr) normalizer.find_moments(norm, *running);
-  return normalizer.forward();
-}
-
-NormalizationGradients CudaBackend::normalize_grad(const Tensor& grad, const Tensor& x,
-                                                   const Normalization& norm, bool from_batch,
-                                                   bool need_x) {
-  return Normalizer(launcher_, x, norm).backward(grad, from_batch, need_x);
-}
-
 }  // namespace tn::cuda

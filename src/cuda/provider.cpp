@@ -2,13 +2,12 @@
 
 #include <algorithm>
 
-#include "array/known_answers.h"
-#include "array/verified.h"
 #include "base/log.h"
 #include "cuda/cuda_backend.h"
 #include "cuda/search/advice.h"
 #include "cuda/search/cudnn_search.h"
 #include "cuda/search/toolkit_search.h"
+#include "diagnostics/known_answers.h"
 
 namespace tn::cuda {
 namespace {
@@ -176,8 +175,8 @@ class Provider final : public GpuProvider {
     const Target target = *target_of(card);
     try {
       if (checkpoint) checkpoint(report_, text("testing ", describe(card)));
-      auto backend = std::make_unique<Verified<CudaBackend>>(system_->machine.driver, toolkit, card,
-                                                             target, Device::gpu(index));
+      auto backend = std::make_unique<CudaBackend>(system_->machine.driver, toolkit, card, target,
+                                                   Device::gpu(index));
       check_basic_kernels(*backend);
       check_convolution(*backend, 0);
       if (toolkit.cudnn) {

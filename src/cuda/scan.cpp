@@ -1,10 +1,13 @@
 // Running sums, products and extremes.
+#include "array/families/scan.h"
 #include "array/compute.h"
 #include "cuda/cuda_backend.h"
-#include "cuda/plans.h"
+#include "cuda/device/plans.h"
 
 namespace tn::cuda {
 namespace {
+
+const KernelFile kScanFile("scan", kComputeTypes, kMin + 1);
 
 // The chunks' totals are scanned in the same way, in place, until one chunk holds them.
 void scan_lines(Launcher& launcher, const Program& program, const Tensor& out, const Tensor& in,
@@ -24,17 +27,19 @@ void scan_lines(Launcher& launcher, const Program& program, const Tensor& out, c
   launcher.launch(program, "scan_chunks", Grid::over(params.count), params);
 }
 
-}  // namespace
-
-Tensor CudaBackend::scan(Reduction reduction, const Tensor& x, int axis) {
-  const int64_t length = x.shape[axis];
+Tensor run_scan(CudaBackend& device, const family::Scan& call) {
+  const Tensor& x = call.x;
+  const int64_t length = x.shape[call.axis];
   if (length == 1) return x;
   const Tensor source = x.is_dense() ? x : clone(x);
   Tensor out = empty_like(source);
-  const int64_t inner = source.strides[axis];
-  scan_lines(launcher_, {Family::kScan, x.dtype, static_cast<int>(reduction)}, out, source,
-             {x.size() / (length * inner), length, inner}, false);
+  const int64_t inner = source.strides[call.axis];
+  scan_lines(device.launcher(), kScanFile.program(x.dtype, static_cast<int>(call.reduction)), out,
+             source, {x.size() / (length * inner), length, inner}, false);
   return out;
 }
 
+const Registration<run_scan> kScanKernel;
+
+}  // namespace
 }  // namespace tn::cuda

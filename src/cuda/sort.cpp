@@ -1,13 +1,18 @@
 // Sorting, by passes that each double the length of the sorted runs.
+#include "array/families/sort.h"
 #include "array/compute.h"
 #include "cuda/cuda_backend.h"
-#include "cuda/plans.h"
+#include "cuda/device/plans.h"
 
 namespace tn::cuda {
+namespace {
 
-Sorted CudaBackend::sort(const Tensor& keys, int axis, bool descending) {
-  const int64_t length = keys.shape[axis];
-  Sorted sorted{with_innermost(keys, axis), {}};
+const KernelFile kSortFile("sort", kComputeTypes);
+
+Sorted run_sort(CudaBackend& device, const family::Sort& call) {
+  const Tensor& keys = call.keys;
+  const int64_t length = keys.shape[call.axis];
+  Sorted sorted{with_innermost(keys, call.axis), {}};
   const auto pass = [&](const char* kernel, int64_t run) {
     Sorted next{empty_like(sorted.keys), empty_like(sorted.keys, DType::kInt64)};
     const SortParams params{next.keys.data(),
@@ -17,8 +22,9 @@ Sorted CudaBackend::sort(const Tensor& keys, int axis, bool descending) {
                             keys.size(),
                             divisor(length),
                             run,
-                            descending ? 1 : 0};
-    launcher_.launch({Family::kSort, keys.dtype}, kernel, Grid::over(keys.size()), params);
+                            call.descending ? 1 : 0};
+    device.launcher().launch(kSortFile.program(keys.dtype), kernel, Grid::over(keys.size()),
+                             params);
     sorted = std::move(next);
   };
   pass("sort_first_runs", 0);
@@ -26,4 +32,7 @@ Sorted CudaBackend::sort(const Tensor& keys, int axis, bool descending) {
   return sorted;
 }
 
+const Registration<run_sort> kSortKernel;
+
+}  // namespace
 }  // namespace tn::cuda

@@ -4,6 +4,8 @@
 #include "base/profile.h"
 #include "cpu/cpu_backend.h"
 #include "cuda/provider.h"
+#include "diagnostics/gpu_report.h"
+#include "diagnostics/kernel_watch.h"
 
 namespace tn {
 namespace {
@@ -43,6 +45,8 @@ GpuProvider& make_provider() { return *new NoGpus; }
 void start_runtime() {
   // Never destroyed: other threads may still hold arrays while the process exits.
   [[maybe_unused]] static const bool started = [] {
+    kernel_watcher = watch_kernel_call;
+    offer_optional_families = environment("TENON_TEST_OPTIONAL_KERNELS") != "0";
     fill_device_table(cpu::backend(), make_provider());
     profile::start_from_environment();
     return true;

@@ -1,13 +1,5 @@
-// Running extremes, which no op reaches yet. TENON_TEST_TARGETS=gpu moves this to the first GPU.
-#include <cmath>
-#include <cstdlib>
-#include <string_view>
-#include <vector>
-
-#include "array/compute.h"
-#include "array/device_table.h"
-#include "runtime/runtime.h"
-#include "support/catch.h"
+// Running extremes, which no op reaches yet.
+#include "internals/tensors.h"
 
 namespace tenon::test {
 namespace {
@@ -15,10 +7,7 @@ namespace {
 TEST_CASE("a running extreme follows a long line, and keeps a NaN", "[internals]") {
   constexpr int64_t kLength = 2500;
   constexpr int64_t kNanAt = 2100;
-  tn::start_runtime();
-  const char* only = std::getenv("TENON_TEST_TARGETS");
-  const bool on_gpu = only != nullptr && std::string_view(only) == "gpu";
-  tn::Backend& backend = tn::backend_for(on_gpu ? tn::Device::gpu(0) : tn::Device::cpu());
+  tn::Backend& backend = tested_backend();
   std::vector<double> values(kLength);
   for (int64_t i = 0; i < kLength; ++i) values[i] = static_cast<double>(i) * std::sin(i);
   values[kNanAt] = NAN;

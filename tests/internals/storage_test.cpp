@@ -1,4 +1,7 @@
-// A storage's version, which tells a cache of derived data that it is stale.
+// A storage's id and version, which tell a cache of derived data that it is stale.
+#include <set>
+#include <thread>
+
 #include "array/compute.h"
 #include "ops/dispatch.h"
 #include "ops/registry.h"
@@ -15,9 +18,9 @@ tn::VariablePtr ones() {
 }
 
 // The same pair means the same contents.
-std::pair<const void*, uint64_t> identity(const tn::VariablePtr& array) {
+std::pair<uint64_t, uint64_t> identity(const tn::VariablePtr& array) {
   const tn::Value value = array->snapshot(false);
-  return {value.storage.data(), value.storage.version()};
+  return {value.storage.id(), value.storage.version()};
 }
 
 // A null array stands for an argument that is left out, and a number follows the arrays.
@@ -51,6 +54,23 @@ TEST_CASE("a storage's version grows with each kind of write, and not with a rea
   const float values[4] = {1, 2, 3, 4};
   tn::write_from_host(*weight, values);
   check_written();
+}
+
+TEST_CASE("no two buffers have one id, though they come to share an address") {
+  // More than a thread takes at once.
+  constexpr size_t kBuffers = 70000;
+  tn::start_runtime();
+  tn::Backend& cpu = tn::backend_for(tn::Device::cpu());
+  std::vector<uint64_t> ids[2];
+  const auto make_buffers = [&](std::vector<uint64_t>& made) {
+    while (made.size() < kBuffers) made.push_back(tn::Storage(cpu, 64).id());
+  };
+  std::thread other([&] { make_buffers(ids[1]); });
+  make_buffers(ids[0]);
+  other.join();
+  std::set<uint64_t> distinct(ids[0].begin(), ids[0].end());
+  distinct.insert(ids[1].begin(), ids[1].end());
+  CHECK(distinct.size() == 2 * kBuffers);
 }
 
 }  // namespace

@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "array/backend.h"
+#include "array/families/reduce.h"
 #include "cpu/simd/target.h"
 #include "math/update.h"
 

@@ -264,14 +264,6 @@ struct ScanParams {
   Int of_states;
 };
 
-struct SuppressParams {
-  Int* groups;
-  const void* boxes;
-  Int images;
-  Int count;
-  double threshold;
-};
-
 // ---- Networks
 
 inline constexpr int kProductTile = 16;

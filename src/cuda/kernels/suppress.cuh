@@ -1,5 +1,6 @@
 // Non-maximum suppression. A block takes an image, and its threads share the later boxes.
 #include "cuda/kernels/common.cuh"
+#include "cuda/kernels/suppress_params.h"
 #include "math/boxes.h"
 
 namespace tn::cuda {

@@ -1,8 +1,8 @@
 // Which of NVIDIA's releases suit a driver and a card.
 #pragma once
 
-#include "array/gpu_report.h"
 #include "cuda/search/driver_search.h"
+#include "diagnostics/gpu_report.h"
 
 namespace tn::cuda {
 

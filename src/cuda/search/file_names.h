@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "cuda/libraries.h"
+#include "cuda/device/libraries.h"
 
 namespace tn::cuda {
 

@@ -1,10 +1,10 @@
 // The CUDA libraries on this machine, known by their names alone, and what became of each.
 #pragma once
 
-#include "array/gpu_report.h"
 #include "base/letters.h"
 #include "cuda/search/file_names.h"
 #include "cuda/search/places.h"
+#include "diagnostics/gpu_report.h"
 
 namespace tn::cuda {
 

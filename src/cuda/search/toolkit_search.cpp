@@ -4,7 +4,7 @@
 #include <set>
 
 #include "base/switches.h"
-#include "cuda/compiler.h"
+#include "cuda/device/compiler.h"
 #include "cuda/search/advice.h"
 #include "cuda/search/cudnn_search.h"
 

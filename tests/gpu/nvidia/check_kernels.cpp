@@ -8,8 +8,8 @@
 #include <tuple>
 
 #include "base/error.h"
-#include "cuda/compiler.h"
-#include "cuda/programs.h"
+#include "cuda/device/compiler.h"
+#include "cuda/device/programs.h"
 
 namespace tn::cuda {
 namespace {
@@ -23,16 +23,15 @@ using Programs = std::vector<Program>;
 // Each family and each formula in one of its dtypes, which differs from compiler to compiler. The
 // formulas are dealt out between the two architectures.
 Programs sample(int major, bool newest) {
-  std::map<std::tuple<Family, int, int>, Programs> by_code;
+  std::map<std::tuple<std::string_view, int, int>, Programs> by_code;
   for (const Program& program : all_programs()) {
-    by_code[{program.family, program.choice, program.part}].push_back(program);
+    by_code[{program.file->name(), program.choice, program.part}].push_back(program);
   }
   Programs chosen;
   size_t turn = major;
   for (const auto& [code, dtypes] : by_code) {
     ++turn;
-    const bool is_pointwise =
-        dtypes[0].family == Family::kMap || dtypes[0].family == Family::kStrided;
+    const bool is_pointwise = dtypes[0].file->choices() == KernelFile::kEachFormula;
     if (is_pointwise && (turn % 2 == 0) != newest) continue;
     chosen.push_back(dtypes[(turn / 2 + major + (newest ? 1 : 0)) % dtypes.size()]);
   }
@@ -124,11 +123,11 @@ void check_kernels(const Nvrtc& nvrtc, bool newest, bool all, const Path& stamps
                       false};
   const Checker checker(nvrtc, target, stamps / text("nvrtc", nvrtc.version, "-", target));
   const Programs wanted = all ? all_programs() : sample(nvrtc.version.major, newest);
-  std::map<std::pair<Family, DType>, Programs> groups;
+  std::map<std::pair<std::string_view, DType>, Programs> groups;
   int64_t unchanged = std::ssize(wanted);
   for (const Program& program : wanted) {
     if (checker.has_passed(program)) continue;
-    groups[{program.family, program.dtype}].push_back(program);
+    groups[{program.file->name(), program.dtype}].push_back(program);
     --unchanged;
   }
   for (const auto& [kind, group] : groups) {

@@ -3,7 +3,7 @@
 #include <cstdio>
 
 #include "base/error.h"
-#include "cuda/cudnn_descriptors.h"
+#include "cuda/device/cudnn_descriptors.h"
 
 namespace tn::cuda {
 namespace {

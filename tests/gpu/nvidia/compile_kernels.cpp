@@ -5,8 +5,8 @@
 #include <fstream>
 #include <regex>
 
-#include "cuda/compiler.h"
-#include "cuda/programs.h"
+#include "cuda/device/compiler.h"
+#include "cuda/device/programs.h"
 
 using namespace tn;        // NOLINT(google-build-using-namespace)
 using namespace tn::cuda;  // NOLINT(google-build-using-namespace)

@@ -12,6 +12,8 @@ from nvidia_wheels import Tree
 
 HERE = Path(__file__).resolve().parent
 SOURCES = HERE.parents[2] / "src"
+PARAMS = sorted((SOURCES / "cuda" / "kernels").glob("*params.h"))
+PARAMS_INCLUDES = "".join(f'#include "cuda/kernels/{path.name}"\n' for path in PARAMS)
 COMPILER = [os.environ.get("CXX", "c++"), "-std=c++20", f"-I{SOURCES}"]
 
 
@@ -80,8 +82,8 @@ def check_doctor(build: Path, tree: Tree) -> str:
 
 
 def host_layouts() -> list[str]:
-    """For each struct of params.h, a claim in C++ of the size and alignment that the host gives."""
-    text = (SOURCES / "cuda" / "kernels" / "params.h").read_text(encoding="utf-8")
+    """For each struct of parameters, a claim in C++ of the host's size and alignment."""
+    text = "".join(path.read_text(encoding="utf-8") for path in PARAMS)
     # A template is covered by the structs that hold it.
     names = re.findall(r"(?<!>\n)^struct (\w+) \{", text, re.MULTILINE)
     prints = "".join(
@@ -91,7 +93,7 @@ def host_layouts() -> list[str]:
     with tempfile.TemporaryDirectory() as folder:
         source, program = Path(folder, "sizes.cpp"), Path(folder, "sizes")
         source.write_text(
-            '#include <cstdio>\n#include "cuda/kernels/params.h"\n'
+            f"#include <cstdio>\n{PARAMS_INCLUDES}"
             f"using namespace tn::cuda;\nint main() {{ {prints} }}\n",
             encoding="utf-8",
         )
@@ -102,7 +104,7 @@ def host_layouts() -> list[str]:
 def nvrtc_objection(tree: Tree, claims: list[str]) -> str:
     """NVRTC's log if it finds one of the claims false, and otherwise nothing."""
     nvrtc = [ctypes.CDLL(str(path)) for path in tree.libraries("nvrtc")][-1]
-    source = '#include "cuda/kernels/params.h"\nusing namespace tn::cuda;\n'
+    source = f"{PARAMS_INCLUDES}using namespace tn::cuda;\n"
     source += "".join(f'static_assert({claim}, "{claim}");\n' for claim in claims)
     unit = ctypes.c_void_p()
     nvrtc.nvrtcCreateProgram(ctypes.byref(unit), source.encode(), b"sizes", 0, None, None)

@@ -1,0 +1,273 @@
+// Cuts a matrix product into blocks for the threads and the caches.
+//
+// B is packed into panels as wide as the register tile, and a block of them stays in the L2 cache.
+// A is read in place, a few rows at a time, which stay in L1 while the panels stream past them.
+// Each element of C is summed in an order that only the depth's cut decides, and that follows from
+// the shapes. Rows and columns can thus be cut to suit the threads without changing a bit.
+#include "cpu/gemm/gemm.h"
+
+#include "array/compute.h"
+#include "cpu/gemm/blocking.h"
+#include "cpu/gemm/row_finisher.h"
+#include "cpu/scratch.h"
+#include "cpu/simd/kernels.h"
+
+namespace tn::cpu {
+namespace {
+
+constexpr int64_t kBlockBytesOfB = 192 << 10;
+constexpr int64_t kMostBlockRows = 576;
+constexpr int64_t kMostBlockColumns = 1024;
+// Enough rows to pay for bringing a block of B into L2.
+constexpr int64_t kLeastBlockRows = 48;
+// Multiply-adds that are worth a task.
+constexpr int64_t kTaskWork = 1 << 19;
+// Enough that the threads finish together.
+constexpr int64_t kTasksPerThread = 12;
+// With this few rows, or a block of them and about as many columns, each task packs its own B.
+constexpr int64_t kFewRows = 192;
+// A deep product with a small result is cut along its depth, into about this many tasks.
+constexpr int64_t kDeepTasks = 16;
+constexpr int64_t kLeastPieceDepth = 512;
+
+template <class T>
+class Gemm {
+ public:
+  Gemm(const Matrices& c, const Matrices& a, const Matrices& b)
+      : kernels_(gemm_kernels<T>()),
+        c_(c),
+        a_(a),
+        b_(b),
+        batches_(c.batch.size()),
+        rows_(a.rows.size()),
+        depth_(a.columns.size()),
+        columns_(b.columns.size()),
+        panel_(kernels_.panel_width),
+        block_depth_(even_part(depth_, kMostBlockDepth, 1)),
+        block_columns_(even_part(
+            columns_, std::min(kMostBlockColumns, kBlockBytesOfB / kElement / block_depth_),
+            panel_)) {}
+
+  void run(const Epilogue& epilogue, int64_t bias_stride) {
+    const Tensor bias = epilogue.bias.defined() ? row_major(epilogue.bias) : Tensor();
+    bias_ = bias.defined() ? bias.data<T>() : nullptr;
+    finisher_.prepare(c_.tensor, epilogue);
+    bias_stride_ = bias_stride;
+    const int64_t tall = even_part(rows_, kMostBlockRows, kTileRows);
+    const int64_t tiles = batches_ * divide_up(rows_, tall) * divide_up(columns_, block_columns_);
+    const int64_t pieces = std::min(kDeepTasks / tiles, depth_ / kLeastPieceDepth);
+    if (pieces > 1 && depth_ > 2 * std::max(rows_, columns_)) return run_in_pieces(pieces, tall);
+    if (rows_ <= kFewRows || (rows_ <= kMostBlockRows && columns_ >= rows_ / 2))
+      return run_few_rows();
+    pack_all();
+    const int64_t worthwhile = kTaskWork / (depth_ * block_columns_);
+    const int64_t shared_out = std::min(
+        batches_ * divide_up(columns_, block_columns_) * rows_ / (kTasksPerThread * thread_count()),
+        kFewRows);
+    run_tiles(even_part(
+        rows_, std::clamp(std::max(worthwhile, shared_out), kLeastBlockRows, kMostBlockRows),
+        kTileRows));
+  }
+
+  void run_overlapping(int64_t rows_per_group) {
+    pack_all();
+    const int64_t task_rows = round_up(2 * kLeastBlockRows, rows_per_group);
+    for_each_task(divide_up(rows_, task_rows), [&](int64_t task, T* /*packed*/) {
+      const Range own(task * task_rows, task_rows, rows_);
+      for (int64_t row = own.begin; row < own.end; row += kMostBlockRows) {
+        for (int64_t batch = 0; batch < batches_; ++batch) {
+          for (int64_t column = 0; column < columns_; column += block_columns_) {
+            multiply(c_, batch, {row, kMostBlockRows, own.end}, {column, block_columns_, columns_},
+                     {0, depth_, depth_}, true, nullptr);
+          }
+        }
+      }
+    });
+  }
+
+ private:
+  static constexpr auto kElement = static_cast<int64_t>(sizeof(T));
+
+  void run_few_rows() {
+    // Narrower blocks, and failing that shorter ones, until each thread has a few.
+    const double work =
+        static_cast<double>(batches_ * rows_) * static_cast<double>(columns_ * depth_);
+    const auto tasks =
+        static_cast<int64_t>(std::clamp(work / kTaskWork, 1.0, 4.0 * thread_count()));
+    const int64_t per_matrix = divide_up(tasks, batches_);
+    block_columns_ =
+        even_part(columns_,
+                  std::min(block_columns_,
+                           std::max(2 * panel_, round_up(divide_up(columns_, per_matrix), panel_))),
+                  panel_);
+    const int64_t row_blocks =
+        std::max<int64_t>(1, per_matrix / divide_up(columns_, block_columns_));
+    run_tiles(round_up(divide_up(rows_, row_blocks), kTileRows));
+  }
+
+  // Calls `visit(batch, rows, columns)` for one of the tiles of C.
+  template <class Visit>
+  void with_tile(int64_t tile, int64_t block_rows, Visit&& visit) const {
+    const int64_t across = divide_up(columns_, block_columns_);
+    const int64_t down = divide_up(rows_, block_rows);
+    visit(tile / across / down, Range(tile / across % down * block_rows, block_rows, rows_),
+          Range(tile % across * block_columns_, block_columns_, columns_));
+  }
+
+  int64_t tile_count(int64_t block_rows) const {
+    return batches_ * divide_up(rows_, block_rows) * divide_up(columns_, block_columns_);
+  }
+
+  void run_tiles(int64_t block_rows) const {
+    const int64_t tiles = tile_count(block_rows);
+    const int64_t grain = std::max<int64_t>(1, kTaskWork / depth_ / (block_rows * block_columns_));
+    for_each_task(divide_up(tiles, grain), [&](int64_t task, T* packed) {
+      for (int64_t tile = task * grain; tile < std::min(tiles, (task + 1) * grain); ++tile) {
+        with_tile(tile, block_rows, [&](int64_t batch, Range rows, Range columns) {
+          multiply(c_, batch, rows, columns, {0, depth_, depth_}, false, packed);
+          finish(batch, rows, columns);
+        });
+      }
+    });
+  }
+
+  // Applies the rest of the epilogue to a tile that has just been summed, and so is in the cache.
+  void finish(int64_t batch, Range rows, Range columns) const {
+    if (!finisher_.has_work()) return;
+    std::array<int64_t, kMostBlockRows> offsets;
+    c_.rows.list_offsets(rows.begin, rows.size(), offsets.data());
+    T* const first = c_.tensor.data<T>() + c_.batch.offset(batch) + columns.begin;
+    for (int64_t row = 0; row < rows.size(); ++row)
+      finisher_.finish(first + offsets[row], columns.size());
+  }
+
+  // Each piece of the depth has a result of its own, and these are then added in order.
+  void run_in_pieces(int64_t pieces, int64_t block_rows) const {
+    const int64_t piece_depth = divide_up(depth_, pieces);
+    const int64_t tiles = tile_count(block_rows);
+    const Tensor partial = empty({pieces, batches_, rows_, columns_}, c_.tensor.dtype, backend());
+    for_each_task(pieces * tiles, [&](int64_t task, T* packed) {
+      const int64_t piece = task / tiles;
+      Tensor own = partial;
+      own.offset = piece * partial.strides[0];
+      with_tile(task % tiles, block_rows, [&](int64_t batch, Range rows, Range columns) {
+        multiply({own, {own, 1, 2}, {own, 2, 3}, {own, 3, 4}}, batch, rows, columns,
+                 {piece * piece_depth, piece_depth, depth_}, false, packed);
+      });
+    });
+    const auto add_rows = fold_kernels<T>(Reduction::kSum).across;
+    parallel_ranges(
+        batches_ * rows_, items_per_task(pieces * columns_), [&](int64_t begin, int64_t end) {
+          for (int64_t row = begin; row < end; ++row) {
+            T* out =
+                c_.tensor.data<T>() + c_.batch.offset(row / rows_) + c_.rows.offset(row % rows_);
+            add_rows(out, partial.data<T>() + row * columns_, partial.strides[0], pieces, columns_,
+                     true);
+            if (finisher_.has_work()) finisher_.finish(out, columns_);
+          }
+        });
+  }
+
+  // `packed` has room for a block of B, unless all of B is packed already.
+  template <class Task>
+  void for_each_task(int64_t count, Task&& task) const {
+    parallel_for_with<T>(count, is_packed_ ? 0 : block_depth_ * block_columns_, task);
+  }
+
+  // Packed, B is (batch, block of depth, panel, depth, lane), so that each block is contiguous.
+  T* packed_block(int64_t batch, Range depth, int64_t column) const {
+    return all_packed_.data() + (batch * depth_ + depth.begin) * round_up(columns_, panel_) +
+           column * depth.size();
+  }
+
+  void pack_all() {
+    all_packed_ = Scratch<T>({batches_, depth_, round_up(columns_, panel_)});
+    is_packed_ = true;
+    const int64_t width =
+        even_part(columns_, std::min(kMostBlockColumns, items_per_task(block_depth_)), panel_);
+    const int64_t across = divide_up(columns_, width);
+    const int64_t down = divide_up(depth_, block_depth_);
+    parallel_ranges(batches_ * down * across, items_per_task(block_depth_ * width),
+                    [&](int64_t begin, int64_t end) {
+                      for (int64_t block = begin; block < end; ++block) {
+                        const int64_t batch = block / across / down;
+                        const Range depth(block / across % down * block_depth_, block_depth_,
+                                          depth_);
+                        const Range columns(block % across * width, width, columns_);
+                        pack(packed_block(batch, depth, columns.begin), batch, depth, columns);
+                      }
+                    });
+  }
+
+  void pack(T* packed, int64_t batch, Range depth, Range columns) const {
+    std::array<int64_t, kMostBlockDepth> depth_offsets;
+    std::array<int64_t, kMostBlockColumns> column_offsets;
+    b_.rows.list_offsets(depth.begin, depth.size(), depth_offsets.data());
+    b_.columns.list_offsets(columns.begin, columns.size(), column_offsets.data());
+    kernels_.pack(packed, b_.tensor.data<T>() + b_.batch.offset(batch), depth_offsets.data(),
+                  depth.size(), column_offsets.data(), columns.size());
+  }
+
+  void multiply(const Matrices& c, int64_t batch, Range rows, Range columns, Range whole_depth,
+                bool adds, T* packed) const {
+    std::array<int64_t, kMostBlockRows> a_rows;
+    std::array<int64_t, kMostBlockRows> c_rows;
+    std::array<int64_t, kMostBlockDepth> a_depth;
+    a_.rows.list_offsets(rows.begin, rows.size(), a_rows.data());
+    c.rows.list_offsets(rows.begin, rows.size(), c_rows.data());
+    GemmBlock<T> block{.rows = rows.size(),
+                       .columns = columns.size(),
+                       .a = a_.tensor.data<T>() + a_.batch.offset(batch),
+                       .a_rows = a_rows.data(),
+                       .a_depth = a_depth.data(),
+                       .c = c.tensor.data<T>() + c.batch.offset(batch) + columns.begin,
+                       .c_rows = c_rows.data(),
+                       .is_a_scattered = a_.columns.stride() != 1};
+    const int64_t step = is_packed_ ? block_depth_ : even_part(whole_depth.size(), block_depth_, 1);
+    for (int64_t start = whole_depth.begin; start < whole_depth.end; start += step) {
+      const Range depth(start, step, whole_depth.end);
+      if (!is_packed_) pack(packed, batch, depth, columns);
+      a_.columns.list_offsets(depth.begin, depth.size(), a_depth.data());
+      block.depth = depth.size();
+      block.b = is_packed_ ? packed_block(batch, depth, columns.begin) : packed;
+      block.adds = adds || start != whole_depth.begin;
+      block.bias =
+          bias_ != nullptr && start == 0 ? bias_ + batch * bias_stride_ + columns.begin : nullptr;
+      kernels_.multiply(block);
+    }
+  }
+
+  const GemmKernels<T>& kernels_;
+  const Matrices& c_;
+  const Matrices& a_;
+  const Matrices& b_;
+  const T* bias_ = nullptr;
+  int64_t bias_stride_ = 0;
+  RowFinisher<T> finisher_;
+  int64_t batches_;
+  int64_t rows_;
+  int64_t depth_;
+  int64_t columns_;
+  int64_t panel_;
+  int64_t block_depth_;
+  int64_t block_columns_;
+  bool is_packed_ = false;
+  Scratch<T> all_packed_;
+};
+
+}  // namespace
+
+void gemm(const Matrices& c, const Matrices& a, const Matrices& b, const Epilogue& epilogue,
+          int64_t bias_stride) {
+  with_compute_type(c.tensor.dtype,
+                    [&]<class T>(T /*type*/) { Gemm<T>(c, a, b).run(epilogue, bias_stride); });
+}
+
+void gemm_overlapping(const Matrices& c, const Matrices& a, const Matrices& b,
+                      int64_t rows_per_group) {
+  with_floating_type(c.tensor.dtype, [&]<class T>(T /*type*/) {
+    Gemm<T>(c, a, b).run_overlapping(rows_per_group);
+  });
+}
+
+}  // namespace tn::cpu

@@ -1,0 +1,74 @@
+// One card's context and its one stream, and the checking of every status.
+//
+// After a fault the driver fails whatever comes next, in any later call. The first such failure is
+// latched here, and everything after it throws the same error, so no read can return data.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+
+#include "base/device.h"
+#include "cuda/device/libraries.h"
+
+namespace tn::cuda {
+
+inline driver::Address address_of(const void* pointer) {
+  return reinterpret_cast<uintptr_t>(pointer);
+}
+
+class Context {
+ public:
+  // `driver` outlives this. Nothing is ever released: the process may exit while a thread is here.
+  Context(const Driver& driver, const Card& card, Device device);
+
+  const Driver& driver() const { return driver_; }
+  const Card& card() const { return card_; }
+  Device device() const { return device_; }
+  driver::Context handle() const { return handle_; }
+  driver::Stream stream() const { return stream_; }
+
+  // Makes the context this thread's for its own life, and then restores the host program's.
+  class Current {
+   public:
+    explicit Current(Context& context);
+    Current(const Current&) = delete;
+    Current& operator=(const Current&) = delete;
+    ~Current();
+
+   private:
+    Context& context_;
+  };
+
+  // Out of memory is an error of that call alone. Any other failure is latched.
+  void check(driver::Status status, const char* call) {
+    if (status != driver::kSuccess) [[unlikely]] {
+      throw_for(status, call);
+    }
+  }
+
+  // What was latched, if anything.
+  std::optional<std::string> failure();
+
+  // The context must be current.
+  void wait() { check(driver_.cuStreamSynchronize(stream_), "waiting for queued work"); }
+
+  // The name lives as long as the process.
+  void note_launch(const char* kernel) { last_launch_.store(kernel, std::memory_order_relaxed); }
+
+ private:
+  [[noreturn]] void throw_for(driver::Status status, const char* call);
+  void note_failure(const std::string& reason);
+  [[noreturn]] void throw_latched();
+
+  const Driver& driver_;
+  Card card_;
+  Device device_;
+  driver::Context handle_ = nullptr;
+  driver::Stream stream_ = nullptr;
+  std::atomic<const char*> last_launch_{nullptr};
+  std::atomic<bool> has_failed_{false};
+  std::mutex failure_mutex_;
+  std::string failure_;
+};
+
+}  // namespace tn::cuda

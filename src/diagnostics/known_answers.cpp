@@ -1,0 +1,98 @@
+#include "diagnostics/known_answers.h"
+
+#include <numeric>
+#include <vector>
+
+#include "array/compute.h"
+#include "array/families/convolve.h"
+#include "array/families/map.h"
+#include "array/families/matmul.h"
+#include "array/families/reduce.h"
+#include "array/view.h"
+#include "diagnostics/plain_convolution.h"
+#include "math/pointwise.h"
+
+namespace tn {
+namespace {
+
+using Values = std::vector<double>;
+
+// Whole numbers from 1 to 11. They repeat in no short cycle, so a wrong stride cannot match them.
+Values pattern(const Dims& shape, int variant) {
+  Values values(element_count(shape));
+  for (size_t i = 0; i < values.size(); ++i) {
+    values[i] = static_cast<double>((i * i / 3 + i + 5 * variant) % 11 + 1);
+  }
+  return values;
+}
+
+Tensor upload(const Values& values, const Dims& shape, Backend& backend) {
+  const std::vector<float> singles(values.begin(), values.end());
+  return from_host(singles.data(), shape, DType::kFloat32, backend);
+}
+
+void expect(const char* check, const Tensor& result, const Values& expected) {
+  std::vector<float> actual(expected.size());
+  to_host(actual.data(), result);
+  const auto [wanted, got] = std::ranges::mismatch(expected, actual);
+  if (wanted == expected.end()) return;
+  fail(ErrorKind::kDeviceFailure, check, " gave a wrong result: element ",
+       wanted - expected.begin(), " of ", expected.size(), ": expected ", *wanted, ", actual ",
+       static_cast<double>(*got));
+}
+
+}  // namespace
+
+void check_basic_kernels(Backend& backend) {
+  constexpr int64_t kRows = 67;
+  constexpr int64_t kColumns = 131;
+  const Dims shape{kRows, kColumns};
+  const Values values = pattern(shape, 0);
+  const Tensor x = upload(values, shape, backend);
+  expect("a copy to the device and back", x, values);
+  const Tensor copy = clone(x);
+  expect("a copy on the device", copy, values);
+
+  Values doubled(values.size());
+  Values transposed(values.size());
+  Values squares(kRows * kRows);
+  for (int64_t i = 0; i < std::ssize(values); ++i) {
+    doubled[i] = 2 * values[i];
+    transposed[i % kColumns * kRows + i / kColumns] = values[i];
+    for (int64_t row = 0; row < kRows; ++row) {
+      squares[i / kColumns * kRows + row] += values[i] * values[row * kColumns + i % kColumns];
+    }
+  }
+  const Tensor product = empty_like(x);
+  backend.run(family::Map{
+      {math::kNumberOf<math::Multiply>, math::kValuePart}, x.dtype, product, {{&x}, {nullptr, 2}}});
+  expect("the pointwise kernel x * 2", product, doubled);
+  expect("a transposing copy", view::swap_axes(x, 0, 1), transposed);
+  expect("a sum", backend.run(family::Reduce{Reduction::kSum, x, 3}),
+         {std::accumulate(values.begin(), values.end(), 0.0)});
+  expect("a matrix product", backend.run(family::Matmul{x, view::swap_axes(x, 0, 1)}), squares);
+}
+
+void check_convolution(Backend& backend, int variant) {
+  const PlainConvolution plain{{2, 3, 7, 6}, {4, 3, 3, 2}, {2, 1}, {1, 0}};
+  const Dims x_shape(plain.x_shape);
+  const Dims weight_shape(plain.weight_shape);
+  const Dims y_shape(plain.y_shape());
+  const Window window{
+      {weight_shape[2], weight_shape[3]}, Dims(plain.stride), Dims(plain.padding), {1, 1}};
+  const Values x = pattern(x_shape, variant);
+  const Values weight = pattern(weight_shape, variant + 1);
+  const Values grad = pattern(y_shape, variant + 2);
+  const auto [y, grad_x, grad_weight] = plain.solve(x, weight, grad);
+
+  const Tensor images = upload(x, x_shape, backend);
+  const Tensor filters = upload(weight, weight_shape, backend);
+  const Tensor grads = upload(grad, y_shape, backend);
+  expect("a convolution", backend.run(family::Convolve{images, filters, window, y_shape}), y);
+  expect("a convolution's input gradient",
+         backend.run(family::ConvolveGradX{grads, filters, window, x_shape}), grad_x);
+  expect("a convolution's weight gradient",
+         backend.run(family::ConvolveGradWeight{grads, images, window, weight_shape}), grad_weight);
+}
+
+}  // namespace tn
