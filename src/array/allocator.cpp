@@ -25,8 +25,9 @@ int64_t size_of_bin(int bin) {
   return (int64_t{bin - shift * kSteps + 1} << shift) * kUnit;
 }
 
-// The cache may take the total this far past the most that was ever in use. A step's blocks are
-// not all live at once, so with no slack they would be evicted and fetched again on every step.
+// The most that cached and live blocks may take together, which is above the peak of live ones. A
+// training step's blocks are not all live at once, so without this slack each step would evict some
+// and allocate them again.
 int64_t most_to_hold(int64_t most_in_use) {
   constexpr int64_t kLeastSlack = int64_t{64} << 20;
   return most_in_use + std::max(most_in_use / 2, kLeastSlack);

@@ -1,5 +1,6 @@
 // A caching allocator over any source of memory. A training step asks for the same sizes again and
-// again, so freed blocks wait in a list per size, and the latest, still in cache, goes out first.
+// again, so freed blocks wait in a list per size. The one freed last is reused first, as it is the
+// most likely to be in the processor's cache.
 #pragma once
 
 #include <array>
@@ -51,7 +52,7 @@ class Allocator {
   void set_limit(int64_t bytes);
 
   int64_t stat(Stat which) const;
-  // For the events that callers see and the allocator does not.
+  // Counts an event that the allocator cannot see for itself, such as a copy on write.
   void count(Stat event);
 
  private:

@@ -37,7 +37,7 @@ struct Tensor {
   bool is_dense() const;
   // Whether several elements share an address, as after a broadcast.
   bool overlaps() const;
-  // Whether a write through this tensor would change one element, and nobody else's.
+  // Whether it is safe to write: no other tensor shares the storage, and no elements overlap.
   bool is_exclusive() const { return storage.owners() == 1 && !overlaps(); }
 };
 

@@ -62,8 +62,9 @@ constexpr bool is_complex(DType dtype) { return kind_of(dtype) == NumberKind::kC
 // Whether it can have a gradient.
 constexpr bool is_inexact(DType dtype) { return kind_of(dtype) >= NumberKind::kFloating; }
 
-// The type that arithmetic on `dtype` is done in: float32, float64 or int64. In int64, a uint64
-// keeps its sums and products but not its order. No kernel computes in complex64, which stays.
+// The type that arithmetic on `dtype` is done in: float32, float64 or int64. Sums and products of
+// uint64 are right in int64, but comparisons are not. complex64 is returned as it is, though no
+// kernel computes in it.
 constexpr DType compute_type(DType dtype) {
   if (is_complex(dtype)) return dtype;
   if (!is_floating(dtype)) return DType::kInt64;

@@ -117,7 +117,8 @@ void replace(const Path& from, const Path& to) {
 
 #endif
 
-// A stream's way into a C file, which unlike an ofstream can be synced. It keeps the first error.
+// A stream buffer over a C file, which unlike an ofstream can be synced to disk. It keeps the first
+// error.
 class Output : public std::streambuf {
  public:
   Output(std::FILE* file, uint64_t most_bytes) : file_(file), room_(most_bytes) {

@@ -76,7 +76,7 @@ class InlineVector {
 
  private:
   void copy_from(const InlineVector& other) {
-    // One by one: wider loads would stall on elements that were only just stored.
+    // Elements are copied one by one, as a wide load stalls on values that were only just stored.
     for (int i = 0, count = other.size_; i < count; ++i) std::construct_at(begin() + i, other[i]);
     size_ = other.size_;
   }

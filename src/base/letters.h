@@ -1,4 +1,4 @@
-// Text from outside, letter by letter.
+// Changes the case of outside text, and makes it safe to print.
 #pragma once
 
 #include <string>

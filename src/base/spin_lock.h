@@ -1,5 +1,5 @@
-// A lock for sections of a few dozen instructions, on the path of every op. Without a rival it
-// costs one atomic operation where std::mutex costs two, and two calls.
+// A lock for sections of a few dozen instructions, on the path of every op. When uncontended it
+// costs one atomic operation, where std::mutex costs two of them and two function calls.
 #pragma once
 
 #include <atomic>

@@ -66,7 +66,8 @@ void HostMemory::release(void* block, [[maybe_unused]] int64_t bytes) noexcept {
   ::operator delete(block, kCacheLine);
 }
 
-// Linux promises memory that it does not have, and later kills the process. A limit is kinder.
+// Linux grants more memory than it has, and later kills the process. With a limit, the caller gets
+// an error instead.
 int64_t HostMemory::capacity() { return usable_memory(); }
 
 bool HostMemory::may_cache() const { return !kChecked; }

@@ -1,7 +1,7 @@
 // Batch normalisation, on rows of channels.
 //
-// Each direction takes two passes: one for two sums a channel, and one to write the result. The
-// sums are taken in blocks of rows, which are then combined in order, in float64.
+// Each direction takes two passes: the first finds two sums for each channel, and the second writes
+// the result. The sums are taken in blocks of rows, which are then combined in order, in float64.
 #include <cmath>
 #include <vector>
 
@@ -25,7 +25,8 @@ class Normalizer {
         block_(std::clamp<int64_t>(items_per_task(channels_), kLeastBlock, kLongestBlock)),
         blocks_(divide_up(rows_, block_)) {}
 
-  // A block's sums are of distances from a pivot near its mean, so a large mean costs no accuracy.
+  // Each block sums the distances from a value near its mean, called the pivot, so that a large
+  // mean causes no cancellation.
   void find_moments(Tensor& mean, Tensor& variance) const {
     const Scratch<T> sums = sum_blocks([&](T* out, int64_t at, int64_t rows) {
       kernels_.distance_sums(out, out + channels_, out + 2 * channels_, x_.data<T>() + at, rows,
@@ -87,7 +88,7 @@ class Normalizer {
       result.x = affine(grad, zeros, scale, zeros);
       return result;
     }
-    // Each element also moved the mean and the variance.
+    // The mean and the variance depend on each element, which adds two terms to its gradient.
     const Tensor shift = vector_of([&](int64_t channel) { return -mean_grad[channel]; });
     const Tensor slope =
         vector_of([&](int64_t channel) { return -mean_moment[channel] / spread_of(channel); });

@@ -51,8 +51,7 @@ class RowReader {
   Converter load_;
 };
 
-// Moves the length of each reduced axis into the next one out that continues it in memory, so that
-// one pass takes both.
+// Merges reduced axes that follow each other in memory into one, so that one pass takes them all.
 void merge_axes(Tensor& x, uint32_t axes) {
   const Dims order = stride_order(x);
   int inner = -1;

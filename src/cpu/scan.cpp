@@ -17,7 +17,7 @@ constexpr int64_t kColumnsAtOnce = 256;
 template <class T>
 using Wide = std::conditional_t<std::is_integral_v<T>, uint64_t, double>;
 
-// float64 has no wider type, so it carries its rounding error along.
+// float64 has no wider type to sum in, so its sum is compensated for rounding.
 template <class T>
 struct RunningSum {
   Wide<T> sum;

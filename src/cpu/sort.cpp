@@ -1,4 +1,4 @@
-// Sorting, a line to a thread.
+// Sorting. Each line along the axis is sorted by one thread.
 #include <algorithm>
 #include <cmath>
 

@@ -1,4 +1,4 @@
-// Non-maximum suppression, an image to a thread.
+// Non-maximum suppression. Each image is handled by one thread.
 #include "array/families/suppress.h"
 #include "cpu/cpu_backend.h"
 #include "cpu/thread_pool.h"

@@ -137,7 +137,7 @@ class Pool {
     return std::nullopt;
   }
 
-  // The job's fields are read only under a claim, which keeps the job from ending.
+  // A worker reads the job's fields only after claiming a task, as the job cannot end then.
   void work(int thread, Invitation invitation) {
     int64_t finished = 0;
     for (int turn = 0; turn < invitation.threads; ++turn) {

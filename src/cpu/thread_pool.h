@@ -1,7 +1,8 @@
 // The one pool that all CPU kernels share.
 //
-// The caller works too, tasks are claimed one by one, and nobody waits for a worker that has
-// claimed nothing. So a core that another process holds costs its share, but stalls no one.
+// The calling thread works beside the pool's threads, and each takes one task at a time. A call
+// waits only for tasks that have been started. If another process holds a core, the other threads
+// therefore do that core's share, and none of them stalls.
 #pragma once
 
 #include <algorithm>
@@ -14,7 +15,7 @@ namespace tn::cpu {
 
 inline constexpr int kMaxThreads = 256;
 
-// Elements of light work that are worth a task of their own.
+// How many elements of cheap work it takes to pay for starting a task.
 inline constexpr int64_t kTaskElements = 32768;
 
 // The threads that share an op, the caller included.

@@ -61,7 +61,7 @@ void run_upload(CudaBackend& device, const family::Upload& call) {
   device.transfers().upload(call.to->data(), call.host, call.to->bytes());
 }
 
-// This is a read of the other card, so that a failure there cannot pass for data here.
+// This waits for the other card as a read does, so that a failure there is reported, not copied.
 void run_receive(CudaBackend& device, const family::Receive& call) {
   const Tensor& to = call.to;
   auto& sender = static_cast<CudaBackend&>(call.from->backend());

@@ -37,7 +37,7 @@ Tensor run_resolve_indices(CudaBackend& device, const family::ResolveIndices& ca
     params.bad = bad;
     device.launcher().launch(kIndexProgram, "index_resolve", Grid::over(out.size()), params);
   });
-  // Not even index 0 could stand in for a bad one.
+  // A bad index is replaced with 0, but an empty axis has no index 0, so the error cannot wait.
   if (call.size == 0) {
     device.synchronize();
     fail(ErrorKind::kArgument, "every index is out of range for size 0");

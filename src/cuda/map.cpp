@@ -17,8 +17,8 @@ constexpr std::array kDenseTypes{DType::kFloat32,  DType::kFloat64, DType::kFloa
 const KernelFile kMapFile("map", kDenseTypes, KernelFile::kEachFormula);
 const KernelFile kStridedFile("strided", kFormulaTypes, KernelFile::kEachFormula);
 
-// Below this, a launch costs more than the work, so for the rarer dtypes a second program would not
-// repay compiling it.
+// Below this size a launch costs more than the work, so a dense program for one of the rarer dtypes
+// would not be worth compiling.
 constexpr int64_t kLeastForRareProgram = 1 << 14;
 
 namespace basic {

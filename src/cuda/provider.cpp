@@ -21,7 +21,7 @@ struct System {
   Toolkit toolkit;
 };
 
-// A wrong answer from cuDNN, or a mixture of versions, costs only cuDNN.
+// If cuDNN gives a wrong answer or mixes versions, it is turned off, and the card stays usable.
 void try_cudnn(CudaBackend& backend, const Cudnn& library, const Card& card) {
   CudnnConvolutions& cudnn = backend.cudnn();
   if (const std::string reason = why_cudnn_cannot_serve(library.version, card); !reason.empty()) {
@@ -61,7 +61,7 @@ class Provider final : public GpuProvider {
     if (const int known = count_.load(); known != kUncounted) return known;
     const std::lock_guard lock(mutex_);
     if (!has_searched_) search({}, false);
-    // A context takes much of a card's memory, so the others are proven only when they are wanted.
+    // A context takes much of a card's memory, so the other cards are tested on first use.
     if (system_ != nullptr && !report_.cards[0].problem) prove(0, {});
     const auto first_bad = std::ranges::find_if(
         report_.cards, [](const CardFinding& card) { return card.problem.has_value(); });

@@ -69,8 +69,8 @@ class WindowWalk {
   int64_t lines_;
 };
 
-// For a window without strides, the one that carries gradients back from its outputs to its inputs,
-// given filters that are reversed along each axis.
+// Given a window with strides of 1, gives the window that carries gradients from its outputs back
+// to its inputs. The filters must then be reversed along each axis.
 Window turned_around(Window window);
 
 }  // namespace tn::cpu

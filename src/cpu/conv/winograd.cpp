@@ -129,7 +129,7 @@ class Correlation {
     const int64_t most = std::min(std::clamp(fitting, kLeastBlockTiles, kMostBlockTiles),
                                   round_up(divide_up(tiles_, thread_count()), kTileRows));
     const int64_t block = even_part(tiles_, most, kTileRows);
-    // Tiles that overlap must be one task's.
+    // Tiles that overlap must belong to the same task.
     const int64_t per_image = tiles_ / grid_[0];
     const int64_t per_task = pass_ == Pass::kTransposed ? round_up(block, per_image) : block;
     const int64_t image_size = result_.size() / grid_[0];

@@ -34,7 +34,7 @@ class WeightGradient {
         zeros_(full({std::max(filters_, channels_)}, 0, x.dtype, backend())) {}
 
   Tensor run() {
-    // A piece has to do more in its products than in transforming its own sums back.
+    // A piece must be large enough that its products cost more than transforming its sums back.
     const int64_t pieces =
         std::min(kMostPieces, tiles_ / std::max(kLeastBlockTiles, std::min(filters_, channels_)));
     if (pieces >= 2) {

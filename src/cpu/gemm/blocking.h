@@ -7,7 +7,8 @@
 
 namespace tn::cpu {
 
-// The size of the fewest equal parts of `total` that are at most `most`, in whole `unit`s.
+// Splits `total` into as few equal parts as possible, and gives the size of one. The size is a
+// multiple of `unit`, and at most `most`.
 inline int64_t even_part(int64_t total, int64_t most, int64_t unit) {
   const int64_t units = divide_up(total, unit);
   return divide_up(units, divide_up(units, std::max<int64_t>(most / unit, 1))) * unit;

@@ -2,8 +2,9 @@
 //
 // B is packed into panels as wide as the register tile, and a block of them stays in the L2 cache.
 // A is read in place, a few rows at a time, which stay in L1 while the panels stream past them.
-// Each element of C is summed in an order that only the depth's cut decides, and that follows from
-// the shapes. Rows and columns can thus be cut to suit the threads without changing a bit.
+// The order in which an element of C is summed depends only on how the depth is split, which
+// follows from the shapes. Rows and columns can thus be split to suit the threads without changing
+// any result.
 #include "cpu/gemm/gemm.h"
 
 #include "array/compute.h"
@@ -20,11 +21,12 @@ constexpr int64_t kMostBlockRows = 576;
 constexpr int64_t kMostBlockColumns = 1024;
 // Enough rows to pay for bringing a block of B into L2.
 constexpr int64_t kLeastBlockRows = 48;
-// Multiply-adds that are worth a task.
+// How many multiply-adds it takes to pay for starting a task.
 constexpr int64_t kTaskWork = 1 << 19;
 // Enough that the threads finish together.
 constexpr int64_t kTasksPerThread = 12;
-// With this few rows, or a block of them and about as many columns, each task packs its own B.
+// Each task packs its own part of B if A has at most this many rows, or if A's rows fit one block
+// and B has at least half as many columns.
 constexpr int64_t kFewRows = 192;
 // A deep product with a small result is cut along its depth, into about this many tasks.
 constexpr int64_t kDeepTasks = 16;
@@ -89,7 +91,7 @@ class Gemm {
   static constexpr auto kElement = static_cast<int64_t>(sizeof(T));
 
   void run_few_rows() {
-    // Narrower blocks, and failing that shorter ones, until each thread has a few.
+    // Makes the blocks narrower, and then shorter if need be, until each thread has a few.
     const double work =
         static_cast<double>(batches_ * rows_) * static_cast<double>(columns_ * depth_);
     const auto tasks =

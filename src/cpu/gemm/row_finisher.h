@@ -1,5 +1,5 @@
 // Applies an epilogue's residual and activation to rows of a product, one row at a time. The bias
-// is not its job, as the register tile starts from that.
+// is left to the inner kernel, which adds it as it stores its first sums.
 #pragma once
 
 #include <algorithm>

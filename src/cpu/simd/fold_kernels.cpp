@@ -72,7 +72,7 @@ T along(const T* row, int64_t count) {
   return result;
 }
 
-// A few rows at a time: few enough streams to prefetch, and few trips of `out` through memory.
+// Takes a few rows at a time. More would defeat the prefetcher, and fewer would reread `out`.
 template <Reduction kReduction, class T>
 void across(T* out, const T* rows, int64_t stride, int64_t count, int64_t width, bool starts) {
   constexpr int64_t kRowsAtOnce = 8;

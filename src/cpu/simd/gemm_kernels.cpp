@@ -197,7 +197,7 @@ HWY_NOINLINE void multiply_tile(const GemmBlock<T>& block, const TileRows<T>& ro
   }
 }
 
-// While one tile works through the panels, the rows of the next are asked for, a share with each.
+// While one tile works through the panels, the next tile's rows are prefetched, a part per panel.
 template <int64_t kRows, class T>
 HWY_INLINE void multiply_rows(const GemmBlock<T>& block, const TileRows<T>& rows,
                               std::span<const int64_t> next_rows) {
@@ -222,7 +222,7 @@ template <class T>
 void multiply_in_place(const GemmBlock<T>& block) {
   // The shortest tile with enough sums to hide a multiply-add's latency.
   constexpr int64_t kShortRows = 4;
-  // Shallower rows are a few lines that the processor fetches by itself.
+  // Shorter rows span only a few cache lines, which the processor prefetches by itself.
   constexpr int64_t kLeastDepthToPrefetch = 129;
   const bool prefetches =
       block.depth >= kLeastDepthToPrefetch && block.a_depth[1] == block.a_depth[0] + 1;

@@ -23,7 +23,7 @@ template <class T, class Op, int kPart>
 HWY_FLATTEN void run(T* out, const T* const* inputs, unsigned repeated, int64_t count) {
   using V = Number<T>;
   constexpr int kInputs = math::input_count<Op, kPart>();
-  // Two vectors a turn halve the bookkeeping, which is much of the work of a plain a + b.
+  // Two vectors per iteration halve the loop overhead, which is much of the cost of a + b.
   constexpr int64_t kStep = sizeof(T) == 4 && kPart == math::kValuePart && kInputs == 2
                                 ? std::min(kMapStep, 2 * kLanes<V>)
                                 : kLanes<V>;

@@ -14,8 +14,8 @@ namespace tn::cpu::HWY_NAMESPACE {
 namespace {
 
 // Calls `body(As<V>(), channel, begin, end)`, with the offsets of a vector of channels in the first
-// of a few rows and just past the last. That order hides the stream from the processor's own
-// prefetching, so what lies ahead in the `sources` is asked for on the way.
+// of a few rows and just past the last. The processor's own prefetcher cannot follow that order, so
+// this prefetches the `sources` as it goes.
 template <class T, size_t kSources, class Body>
 HWY_INLINE void for_patches(const T* const (&sources)[kSources], int64_t rows, int64_t channels,
                             Body&& body) {

@@ -18,7 +18,7 @@ std::vector<std::string> options_for(const Target& target) {
   return {text("--gpu-architecture=", target), "--std=c++17", "-default-device", "--fmad=false"};
 }
 
-// The cubins of these chips run on no other card, and they run no other's.
+// These chips run only cubins built for them, and no other card runs those cubins.
 bool is_embedded(int architecture) {
   constexpr std::array kEmbedded{53, 62, 72, 87, 88, 101, 110};
   return std::ranges::find(kEmbedded, architecture) != kEmbedded.end();

@@ -27,7 +27,7 @@ class Context {
   driver::Context handle() const { return handle_; }
   driver::Stream stream() const { return stream_; }
 
-  // Makes the context this thread's for its own life, and then restores the host program's.
+  // While this lives, the context is current on this thread. The host program's is then restored.
   class Current {
    public:
     explicit Current(Context& context);

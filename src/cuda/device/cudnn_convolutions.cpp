@@ -6,7 +6,7 @@
 namespace tn::cuda {
 namespace {
 
-// A workspace may take this share of the card. Free memory has no say, or results would vary.
+// A workspace may take this share of the card. Using free memory would make results vary.
 constexpr int64_t kWorkspaceShare = 16;
 
 int plainest_algorithm(ConvolutionPass pass) {
@@ -62,7 +62,7 @@ CudnnConvolutions::Plan CudnnConvolutions::make_plan(ConvolutionPass pass,
     return plan;
   }
 
-  // The three passes ask alike, but for the order of their descriptors.
+  // The queries for the three passes differ only in the order of their descriptors.
   const auto ask = [&](auto rank, auto measure, int count, auto first, auto second, auto result) {
     // An algorithm may be listed once for each kind of arithmetic.
     const int room = 2 * count;

@@ -23,7 +23,7 @@ class CudnnConvolutions {
 
   bool is_usable() const { return is_usable_; }
   int64_t runs() const { return runs_; }
-  // For good, and with a warning. `reason` is a whole clause.
+  // Turns cuDNN off permanently, and logs a warning. `reason` is a whole clause.
   void turn_off(const std::string& reason);
   // Empty unless it was turned off.
   std::string reason_for_being_off();

@@ -11,7 +11,7 @@ namespace {
 // A long line is cut until there are about this many blocks, which fills any card. It is not the
 // card's own figure, so that the order of a sum follows from the shape alone.
 constexpr int64_t kEnoughBlocks = 1024;
-// A thread's least share of a line, and of a piece, that repays the merging.
+// The fewest elements of a line, and of a piece, that a thread needs to make merging worthwhile.
 constexpr int64_t kLeastShare = 4;
 constexpr int64_t kLeastShareOfPiece = 16;
 

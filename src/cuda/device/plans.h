@@ -10,7 +10,7 @@ namespace tn::cuda {
 
 static_assert(kMostAxes == kMaxRank);
 
-// With fewer elements, what basic.cuh can do does not repay a program of its own.
+// Below this size, work that basic.cuh can do is not worth compiling another program for.
 inline constexpr int64_t kLeastForOwnProgram = 1 << 16;
 
 Divisor divisor(int64_t value);

@@ -62,7 +62,7 @@ Products::Products(Context& context, Launcher& launcher, const Cublas& cublas)
 
 void Products::check(cublas::Status status, const char* call) {
   if (status == cublas::kSuccess) return;
-  // An earlier kernel's fault shows up here too, and the driver tells it better.
+  // An earlier kernel's fault shows up here too, and the driver describes it better.
   context_.wait();
   if (status == cublas::kOutOfMemory) context_.check(driver::kOutOfMemory, call);
   fail(ErrorKind::kDeviceFailure, call, " of cuBLAS ", cublas_.version, " gave status ", status,

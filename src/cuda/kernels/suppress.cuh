@@ -10,7 +10,7 @@ extern "C" __global__ void __launch_bounds__(256) suppress_boxes(const SuppressP
     Int* const groups = p.groups + image * p.count;
     const T* const boxes = static_cast<const T*>(p.boxes) + image * p.count * 4;
     for (Int i = 0; i < p.count; ++i) {
-      // Its last write came before the last barrier, so all threads take the same turn.
+      // Its last write came before the last barrier, so all threads branch the same way.
       const Int group = groups[i];
       if (group < 0) continue;
       for (Int j = i + 1 + threadIdx.x; j < p.count; j += blockDim.x) {

@@ -85,7 +85,7 @@ std::optional<Cudnn> open_cudnn(Survey& survey, const Candidate& front, int cuda
       if (i < required_parts(major).size()) throw;
     }
   }
-  // Once it is called, the front holds on to its parts, and no other cuDNN could be tried.
+  // Once called, the main library keeps its parts loaded, and no other cuDNN could be tried.
   if (machine == nullptr) {
     loading.load(front.path);
     return std::nullopt;

@@ -64,7 +64,7 @@ Problem start_problem(const Candidate& file, const Driver& driver, driver::Statu
 }
 
 Machine start(Survey& survey, const Candidate& file) {
-  // Once loaded, a stub would also answer cuBLAS's own request for the driver.
+  // Once a stub is loaded, cuBLAS would get it too when it asks for the driver.
   if (file.place->folder.filename() == "stubs") throw Rejection{stub_problem(file)};
   Loading loading(survey);
   const SharedLibrary library = loading.load(file.path);

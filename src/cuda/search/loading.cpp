@@ -101,7 +101,7 @@ void Loading::load_dependency(const Path& path, const std::string& name, int dep
                      text(shown(path), " imports it; ", survey_.where_we_looked()),
                      remedy_for_missing(name)}};
   }
-  // A library that is loaded by its path answers only to the name inside it.
+  // The loader matches a library that was loaded by path only against its soname.
   if (name.ends_with(".so") && name != inspect(*found).soname) {
     throw Rejection{
         {"missing_dependency", need + ", which is not on the loader's path",
@@ -122,7 +122,7 @@ SharedLibrary Loading::load(const Path& path, int depth) try {
                      text("install the build for ", native_platform(),
                           ", or put its folder in TENON_CUDA_PATH")}};
   }
-  // NVIDIA's libraries must meet their own siblings, and not what the loader's path has.
+  // NVIDIA's libraries must use those of their own set, and not others on the loader's path.
   for (const std::string& name : binary.imports) {
     if (!is_nvidia_name(name) || name.ends_with(".so") || is_loaded(name)) continue;
     if (const auto sibling = find_in(path.parent_path(), name)) load(*sibling, depth + 1);

@@ -11,8 +11,8 @@ struct Rejection {
   Problem problem;
 };
 
-// Unloads what it has loaded unless that is kept. A library that stayed would answer for every
-// later one of its name, and so spoil the next candidate.
+// Unloads what it has loaded unless that is kept. If a rejected library stayed loaded, the system
+// would reuse it in place of the next candidate of the same name.
 class Loading {
  public:
   explicit Loading(Survey& survey) : survey_(survey) {}

@@ -117,7 +117,7 @@ class SetSearch {
                      how_to_get_toolkit(machine_)}};
   }
 
-  // The two are made for each other, and the first cuBLASLt in a process answers for any other.
+  // The two must match, and the first cuBLASLt that a process loads is used in place of any other.
   Cublas open_cublas(Loading& loading, const Candidate& file) const {
     const auto refuse_a_mixture = [&] {
       for (const Path& other :
@@ -175,7 +175,7 @@ class SetSearch {
         Loading loading(survey_);
         const auto get_version = reinterpret_cast<int (*)(int*)>(
             loading.load(file->path).symbol("cudaRuntimeGetVersion"));
-        // CUDA 11's answers only where there is a driver.
+        // CUDA 11's libcudart tells its version only if there is a driver.
         if (int number = 0; get_version != nullptr && get_version(&number) == 0) {
           survey_.note_version(*file, text(Version::of_cuda(number)));
         }
@@ -228,7 +228,7 @@ void inspect_toolkits(Survey& survey) {
       search.open(*file, Demand::kAnyCodeForOne);
       majors.insert(file->version.major);
     } catch (const Rejection&) {
-      // The survey has it.
+      // The survey has already noted the rejection.
     }
   }
 }

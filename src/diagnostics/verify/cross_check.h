@@ -1,4 +1,4 @@
-// Holds the results of one call to a device against the CPU's, within what rounding can explain.
+// Compares the results of one call to a device with the CPU's, allowing for rounding.
 #pragma once
 
 #include <string>
@@ -87,7 +87,7 @@ class CrossCheck {
   std::string inputs_;
 };
 
-// A copy on the CPU with the same strides. No kernel takes part, as none can be trusted yet.
+// A copy on the CPU with the same strides. It uses no kernel, as the kernels are under test.
 Tensor mirror(const Tensor& tensor);
 
 }  // namespace tn::verify
