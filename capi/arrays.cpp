@@ -4,7 +4,7 @@
 #include "capi/guard.h"
 #include "capi/handles.h"
 #include "diagnostics/format.h"
-#include "ops/dispatch.h"
+#include "dispatch/dispatch.h"
 
 using namespace tn;        // NOLINT(google-build-using-namespace)
 using namespace tn::capi;  // NOLINT(google-build-using-namespace)

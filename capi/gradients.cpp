@@ -1,5 +1,5 @@
 // Backward, and the gradients that it leaves.
-#include "autograd/backward.h"
+#include "autograd/gradients.h"
 #include "capi/guard.h"
 #include "capi/handles.h"
 
@@ -30,6 +30,23 @@ tn_status tn_backward(tn_array root, tn_array seed, tn_round round, uint32_t fla
     backward(start, seed != 0 ? arrays().get(seed)->snapshot(false) : Value(), round,
              (flags & TN_KEEP_GRAPH) != 0);
   });
+}
+
+tn_status tn_grad(tn_array root, tn_array seed, const tn_array* inputs, int32_t n_inputs,
+                  uint32_t flags, tn_array* grads) {
+  const tn_status status = guard(__func__, [&] {
+    check_flags(flags, TN_KEEP_GRAPH | TN_RECORD_GRAD);
+    const std::span<tn_array> room = list(grads, n_inputs, "grads");
+    const WalkOptions options{.keeps_graph = (flags & TN_KEEP_GRAPH) != 0,
+                              .records = (flags & TN_RECORD_GRAD) != 0};
+    hand_out(gradients(arrays().get(root)->snapshot(true),
+                       seed != 0 ? arrays().get(seed)->snapshot(true) : Value(),
+                       tracked_values(list(inputs, n_inputs, "inputs")), options),
+             room);
+  });
+  // Cleared last, since `grads` may be the same list as `inputs`.
+  if (status != TN_OK && grads != nullptr) std::fill_n(grads, n_inputs, 0);
+  return status;
 }
 
 tn_status tn_array_grad(tn_array array, tn_array* out) {

@@ -45,14 +45,13 @@ class HandleTable {
   // The object is returned so that it dies outside the lock.
   std::shared_ptr<T> remove(uint64_t handle) {
     const std::lock_guard lock(mutex_);
-    Slot& slot = find(handle);
-    // A slot whose generations have run out is retired, so no handle ever comes back to life.
-    if (++slot.generation <= kFieldMask) {
-      slot.next_free = first_free_;
-      first_free_ = handle & kFieldMask;
-    }
-    --live_;
-    return std::move(slot.object);
+    return vacate(find(handle));
+  }
+
+  // The same, but gives null for a handle that names nothing.
+  std::shared_ptr<T> remove_if_live(uint64_t handle) {
+    const std::lock_guard lock(mutex_);
+    return is_live(handle) ? vacate(find(handle)) : nullptr;
   }
 
   int64_t live() {
@@ -71,14 +70,32 @@ class HandleTable {
     uint32_t next_free = kNoSlot;
   };
 
+  static uint32_t index_of(uint64_t handle) { return handle & kFieldMask; }
+  static uint32_t generation_of(uint64_t handle) { return handle >> kFieldBits & kFieldMask; }
+
+  bool is_ours(uint64_t handle) const {
+    return handle >> 2 * kFieldBits == tag_ && index_of(handle) < slots_.size();
+  }
+
+  bool is_live(uint64_t handle) const {
+    if (!is_ours(handle)) return false;
+    const Slot& slot = slots_[index_of(handle)];
+    return slot.generation == generation_of(handle) && slot.object != nullptr;
+  }
+
   Slot& find(uint64_t handle) {
-    const uint32_t index = handle & kFieldMask;
-    const uint32_t generation = handle >> kFieldBits & kFieldMask;
-    const bool ours = handle >> 2 * kFieldBits == tag_ && index < slots_.size();
-    if (ours && slots_[index].generation == generation && slots_[index].object != nullptr) {
-      return slots_[index];
+    if (is_live(handle)) return slots_[index_of(handle)];
+    reject(handle, is_ours(handle) && generation_of(handle) < slots_[index_of(handle)].generation);
+  }
+
+  std::shared_ptr<T> vacate(Slot& slot) {
+    // A slot whose generations have run out is retired, so no handle ever comes back to life.
+    if (++slot.generation <= kFieldMask) {
+      slot.next_free = first_free_;
+      first_free_ = static_cast<uint32_t>(&slot - slots_.data());
     }
-    reject(handle, ours && generation < slots_[index].generation);
+    --live_;
+    return std::move(slot.object);
   }
 
   [[noreturn]] void reject(uint64_t handle, bool freed) const {

@@ -24,6 +24,32 @@ inline std::shared_ptr<Generator> generator_for(tn_generator handle) {
   return {std::shared_ptr<Generator>(), &default_generator()};
 }
 
+// The present values of some arrays, with their history.
+inline std::vector<Value> tracked_values(std::span<const tn_array> handles) {
+  std::vector<Value> values;
+  values.reserve(handles.size());
+  for (const tn_array handle : handles) values.push_back(arrays().get(handle)->snapshot(true));
+  return values;
+}
+
+// Gives each of `count` arrays, which `array(i)` supplies, a handle in `slot(i)`, or none of them.
+template <class Array, class Slot>
+void hand_out(size_t count, Array&& array, Slot&& slot) {
+  size_t made = 0;
+  try {
+    for (; made < count; ++made) slot(made) = arrays().add(array(made));
+  } catch (...) {
+    while (made > 0) arrays().remove(std::exchange(slot(--made), 0));
+    throw;
+  }
+}
+
+inline void hand_out(Values values, std::span<tn_array> handles) {
+  hand_out(
+      values.size(), [&](size_t i) { return std::make_shared<Variable>(Value(values[i])); },
+      [&](size_t i) -> tn_array& { return handles[i]; });
+}
+
 inline void describe(const Variable& variable, tn_array handle, tn_array_info& info) {
   const Variable::Description description = variable.describe();
   info.array = handle;

@@ -3,7 +3,7 @@
 #include "capi/guard.h"
 #include "capi/handles.h"
 #include "capi/op_numbers.h"
-#include "ops/dispatch.h"
+#include "dispatch/dispatch.h"
 
 using namespace tn;        // NOLINT(google-build-using-namespace)
 using namespace tn::capi;  // NOLINT(google-build-using-namespace)
@@ -79,17 +79,9 @@ Results run(const Op& op, uint32_t flags, const tn_arg* args, int32_t n_args,
   return results;
 }
 
-// Gives every result a handle in `slot(i)`, or none of them.
 template <class Slot>
-void hand_out(Results& results, Slot&& slot) {
-  const size_t count = results.size();
-  size_t made = 0;
-  try {
-    for (; made < count; ++made) slot(made) = arrays().add(std::move(results[made]));
-  } catch (...) {
-    while (made > 0) arrays().remove(std::exchange(slot(--made), 0));
-    throw;
-  }
+void hand_out_results(Results& results, Slot&& slot) {
+  hand_out(results.size(), [&](size_t i) { return std::move(results[i]); }, slot);
 }
 
 template <class FindOp>
@@ -103,7 +95,7 @@ tn_status invoke(FindOp&& find_op, uint32_t flags, const tn_arg* args, int32_t n
               count, (flags & TN_IN_PLACE) != 0 ? " in place" : "");
     };
     Results results = run(op, flags, args, n_args, check_count);
-    hand_out(results, [&](size_t i) -> tn_array& { return outs[i]; });
+    hand_out_results(results, [&](size_t i) -> tn_array& { return outs[i]; });
   });
   // Cleared last, since `outs` may also be a list that an argument points at.
   if (status != TN_OK && outs != nullptr) std::fill_n(outs, n_outs, 0);
@@ -140,7 +132,7 @@ tn_status tn_invoke_described(tn_invocation* invocation) {
     });
     const size_t count = made.size();
     for (size_t i = 0; i < count; ++i) describe(*made[i], 0, room[i]);
-    hand_out(made, [&](size_t i) -> tn_array& { return room[i].array; });
+    hand_out_results(made, [&](size_t i) -> tn_array& { return room[i].array; });
     call.n_results = static_cast<int32_t>(count);
   });
 }

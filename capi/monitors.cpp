@@ -1,7 +1,7 @@
 // Summaries of arrays, and monitors.
 #include <cstdio>
 
-#include "autograd/monitor.h"
+#include "diagnostics/monitor.h"
 #include "capi/guard.h"
 #include "capi/handles.h"
 

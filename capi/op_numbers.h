@@ -1,7 +1,7 @@
 // Ops by number. The numbers start high, so that 0 or a count passed by mistake names no op.
 #pragma once
 
-#include "ops/registry.h"
+#include "dispatch/registry.h"
 #include "tenon/tenon.h"
 
 namespace tn::capi {

@@ -33,7 +33,7 @@ add_executable(tenon_probe api/probe.c)
 target_link_libraries(tenon_probe PRIVATE tenon tenon_warnings)
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
-     api/*.cpp ops/*.cpp reference/*.cpp support/*.cpp table/*.cpp)
+     api/*.cpp ops/*.cpp support/*.cpp)
 list(FILTER test_sources EXCLUDE REGEX "^support/(main|random)\\.cpp$")
 # Under a sanitizer or an emulator, the sizes of this test would take minutes.
 if(TENON_SANITIZE OR CMAKE_CROSSCOMPILING)
@@ -42,7 +42,7 @@ endif()
 
 # Optimising assertions and rows takes longer than running them, so only the files that loop over
 # elements are optimised. They hold no engine code, so sanitizers would only slow them.
-set(loops "reference/|^support/(dtypes|engine|tensor)\\.|/(expected_gradients|pointwise_row)\\.")
+set(loops "reference/|^support/(dtypes|engine|tensor)\\.|/(expected_gradients|second_derivatives|pointwise_row)\\.")
 set(loop_sources ${test_sources})
 list(FILTER loop_sources INCLUDE REGEX ${loops})
 list(FILTER test_sources EXCLUDE REGEX ${loops})

@@ -30,7 +30,7 @@ extern "C" {
 /* ---- Version ------------------------------------------------------------------------------- */
 
 /** Grows whenever the interface does. A library serves every version up to its own. */
-#define TN_ABI_VERSION 1
+#define TN_ABI_VERSION 2
 
 /** The TN_ABI_VERSION that the library was built with. */
 TN_API int32_t tn_abi_version(void);
@@ -519,9 +519,12 @@ typedef uint64_t tn_round;
 #define TN_GRAD_REPLACE ((tn_round)0)
 #define TN_GRAD_ADD (~(tn_round)0)
 
-/** Flags of tn_backward(). */
+/** Flags of tn_backward() and tn_grad(). */
 enum {
-  TN_KEEP_GRAPH = 1 /* keeps the saved values, so that backward can pass here again */
+  /** Keeps the saved values, so that backward can pass here again. */
+  TN_KEEP_GRAPH = 1,
+  /** For tn_grad() alone: records the gradients, so that they have gradients too. Keeps the graph. */
+  TN_RECORD_GRAD = 2
 };
 
 /**
@@ -552,6 +555,59 @@ TN_API tn_status tn_array_grad_in_round(tn_array array, tn_round round, tn_array
 
 /** Sets the gradient of `array` to zeros. */
 TN_API tn_status tn_array_zero_grad(tn_array array);
+
+/**
+ * Gives the gradient of `root` for each of `inputs` as a new array in `grads`, and changes no
+ * array's own gradient. `seed` is as in tn_backward(). Each input must require a gradient or have
+ * been recorded, and one that `root` does not depend on gets zeros. With TN_RECORD_GRAD the results
+ * can be differentiated again, to any order. That later pass fails with TN_ERROR_UNSUPPORTED, and
+ * names the op, if it needs a derivative that an op lacks. On failure `grads` holds zeros.
+ */
+TN_API tn_status tn_grad(tn_array root, tn_array seed, const tn_array* inputs, int32_t n_inputs,
+                         uint32_t flags, tn_array* grads);
+
+/** What a custom gradient's function is given. Its handles are lent until the function returns. */
+typedef struct tn_gradient_call {
+  void* context;
+  const tn_array* inputs;       /* with the values that they had in tn_custom_gradient() */
+  const tn_array* outputs;      /* likewise */
+  const tn_array* output_grads; /* zeros for an output that the pass did not reach */
+  /**
+   * The function stores a handle for each input here, on an array of that input's shape. Tenon
+   * frees these, also after a failure. A lent handle may be stored, and 0 stands for zeros.
+   */
+  tn_array* input_grads;
+  int32_t n_inputs;
+  int32_t n_outputs;
+  uint32_t flags; /* pass these to each op: TN_RECORD if the gradient itself is being recorded */
+  int32_t reserved;
+  char error[512]; /* why the function failed; if it is left empty, tn_last_error() is used */
+} tn_gradient_call;
+
+/** Computes a custom gradient, on the thread of the backward call. It may call any function. */
+typedef tn_status (*tn_gradient_function)(tn_gradient_call* call);
+
+/** Lets go of a context, on any thread. It may free handles, but must make no other call. */
+typedef void (*tn_release_function)(void* context);
+
+/** A gradient that the caller computes. */
+typedef struct tn_gradient {
+  const char* name; /* for messages */
+  tn_gradient_function backward;
+  tn_release_function release; /* may be NULL */
+  void* context;
+} tn_gradient;
+
+/**
+ * Records that `values` were computed from `inputs`, with `gradient` as the derivative. `outs` gets
+ * a new array for each value, whose own history is ignored, or zeros on failure. Nothing is
+ * recorded unless an input requires a gradient or was recorded. A status other than TN_OK from the
+ * function fails the backward call with that status. `release` is called exactly once, when no
+ * graph needs the context any more: before this call returns, if it fails or records nothing.
+ */
+TN_API tn_status tn_custom_gradient(const tn_gradient* gradient, const tn_array* inputs,
+                                    int32_t n_inputs, const tn_array* values, int32_t n_values,
+                                    tn_array* outs);
 
 /* ---- Weight files -------------------------------------------------------------------------- */
 

@@ -1,7 +1,6 @@
 #include "autograd/node.h"
 
-#include "array/compute.h"
-#include "array/view.h"
+#include <atomic>
 
 namespace tn {
 namespace {
@@ -17,21 +16,31 @@ thread_local Origin current_origin;
 
 }  // namespace
 
-OriginScope::OriginScope(Origin origin) { current_origin = origin; }
-OriginScope::~OriginScope() { current_origin = {}; }
+OriginScope::OriginScope(Origin origin) : outer_(std::exchange(current_origin, origin)) {}
+OriginScope::~OriginScope() { current_origin = outer_; }
 
-Node::Node(const Tensor& value, Recipe recipe)
+uint64_t Node::next_serial() {
+  static std::atomic<uint64_t> made{0};
+  return made.fetch_add(1, std::memory_order_relaxed);
+}
+
+Node::Node(const Tensor& value, Recipe recipe, int place)
     : shape_(value.shape),
       dtype_(value.dtype),
-      backend_(value.backend()),
-      is_leaf_(false),
+      backend_(&value.backend()),
+      place_(place),
+      origin_(current_origin),
+      recipe_(std::make_shared<Recipe>(std::move(recipe))) {}
+
+Node::Node(int result_count, Recipe recipe)
+    : joint_results_(result_count),
       origin_(current_origin),
       recipe_(std::make_shared<Recipe>(std::move(recipe))) {}
 
 Node::Node(const Tensor& value, const std::shared_ptr<Variable>& gradient)
     : shape_(value.shape),
       dtype_(value.dtype),
-      backend_(value.backend()),
+      backend_(&value.backend()),
       is_leaf_(true),
       gradient_(gradient) {}
 
@@ -62,14 +71,9 @@ void Node::release() {
   dropped.swap(recipe_);
 }
 
-Tensor Node::conform(Tensor grad) const {
-  if (is_complex(grad.dtype) && !is_complex(dtype_)) {
-    grad = view::remove_axis(view::as_real(grad), grad.rank());
-  }
-  if (grad.shape != shape_) grad = sum_to(grad, shape_);
-  if (grad.dtype != dtype_) grad = cast(grad, dtype_);
-  if (&grad.backend() != &backend_) grad = transfer(grad, backend_);
-  return grad;
+Value joint_result(const Tensor& result, const NodePtr& joint, int place) {
+  if (!is_inexact(result.dtype)) return result;
+  return {result, std::make_shared<Node>(result, Recipe{.inputs = {{joint}}}, place)};
 }
 
 }  // namespace tn

@@ -42,7 +42,8 @@ struct Gammaln {
   static constexpr Rule kRule{"gammaln",
                               "x",
                               Typing::kFloating,
-                              "The logarithm of the gamma function's absolute value.",
+                              "The logarithm of the gamma function's absolute value. It has no "
+                              "second derivative.",
                               {kA}};
   template <class V>
   static V value(V x) {

@@ -5,6 +5,7 @@
 #include "cpu/cpu_backend.h"
 #include "cuda/provider.h"
 #include "diagnostics/gpu_report.h"
+#include "diagnostics/inspection.h"
 #include "diagnostics/kernel_watch.h"
 
 namespace tn {
@@ -46,6 +47,7 @@ void start_runtime() {
   // Never destroyed: other threads may still hold arrays while the process exits.
   [[maybe_unused]] static const bool started = [] {
     kernel_watcher = watch_kernel_call;
+    start_inspection();
     offer_optional_families = environment("TENON_TEST_OPTIONAL_KERNELS") != "0";
     fill_device_table(cpu::backend(), make_provider());
     profile::start_from_environment();

@@ -1,7 +1,7 @@
 // What the fast paths promise beyond right values: their accuracy, and the copies they avoid.
 #include <cmath>
 
-#include "reference/products.h"
+#include "ops/reference/products.h"
 #include "support/checks.h"
 #include "support/random.h"
 

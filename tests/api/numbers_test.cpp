@@ -2,7 +2,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "reference/lanes.h"
+#include "ops/reference/lanes.h"
 #include "support/checks.h"
 
 namespace tenon::test {

@@ -2,8 +2,8 @@
 #include <cmath>
 #include <numbers>
 
-#include "reference/matrices.h"
-#include "reference/spectra.h"
+#include "ops/reference/matrices.h"
+#include "ops/reference/spectra.h"
 #include "support/checks.h"
 
 namespace tenon::test {

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "reference/philox.h"
+#include "ops/reference/philox.h"
 #include "support/checks.h"
 
 namespace tenon::test {

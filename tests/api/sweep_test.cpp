@@ -2,10 +2,10 @@
 #include <algorithm>
 #include <map>
 
-#include "ops/families.h"
+#include "ops/rows/families.h"
 #include "support/checks.h"
 #include "support/layouts.h"
-#include "table/invocation.h"
+#include "ops/table/invocation.h"
 
 namespace tenon::test {
 namespace {

@@ -3,8 +3,8 @@
 #include <thread>
 
 #include "array/compute.h"
-#include "ops/dispatch.h"
-#include "ops/registry.h"
+#include "dispatch/dispatch.h"
+#include "dispatch/registry.h"
 #include "runtime/runtime.h"
 #include "support/catch.h"
 

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "ops/families.h"
+#include "ops/rows/families.h"
 #include "support/checks.h"
 
 namespace tenon::test {
@@ -46,16 +46,31 @@ ENGINE_TEST("recurrent ops", "[table]") { check_family<recurrent_rows>(); }
 ENGINE_TEST("sampler ops", "[table]") { check_family<samplers_rows>(); }
 ENGINE_TEST("scan ops", "[table]") { check_family<scans_rows>(); }
 
-ENGINE_TEST("every registered op has one row", "[table]") {
-  std::vector<std::string> tested;
+Rows all_rows() {
+  Rows rows;
   for (const auto family :
        {pointwise_rows, creation_rows, shape_rows,         indexing_rows,  reduction_rows,
         product_rows,   pooling_rows,  normalization_rows, update_rows,    advanced_indexing_rows,
         complex_rows,   fourier_rows,  images_rows,        layers_rows,    linear_algebra_rows,
         multibox_rows,  ordering_rows, rearranging_rows,   recurrent_rows, samplers_rows,
         scans_rows}) {
-    for (const Row& row : family()) tested.emplace_back(row.op);
+    for (const Row& row : family()) rows.push_back(row);
   }
+  return rows;
+}
+
+// Their rows check that each refuses by name. docs/gradients.md has the same list.
+ENGINE_TEST("only these ops lack a second derivative", "[table]") {
+  std::vector<std::string> lacking;
+  for (const Row& row : all_rows()) {
+    if (row.differentiable_once != nullptr) lacking.emplace_back(row.op);
+  }
+  CHECK(lacking == std::vector<std::string>{"gammaln", "matrix_norm"});
+}
+
+ENGINE_TEST("every registered op has one row", "[table]") {
+  std::vector<std::string> tested;
+  for (const Row& row : all_rows()) tested.emplace_back(row.op);
   for (const tn_op op : all_ops()) {
     const std::string name = describe(op).name;
     INFO(name << " needs exactly one row under tests/ops");

@@ -181,6 +181,12 @@ void in_place(const char* op, const Args& args, uint32_t flags) {
   call_many(op, args, 0, flags | TN_IN_PLACE);
 }
 
+std::vector<Array> gradients(const Array& root, const Handles& inputs, uint32_t flags) {
+  Handles found(inputs.size());
+  ok(tn_grad(root.handle(), 0, inputs.data(), std::ssize(inputs), flags, found.data()));
+  return {found.begin(), found.end()};
+}
+
 tn_status invoke_described(tn_op op, uint32_t flags, const tn_arg* args, int32_t n_args,
                            tn_array_info* results, int32_t capacity, int32_t* count) {
   tn_invocation invocation{op, flags, args, results, n_args, capacity, -1, 0};

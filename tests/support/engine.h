@@ -100,6 +100,9 @@ Array call(const char* op, const Args& args, uint32_t flags = 0);
 Array record(const char* op, const Args& args);
 void in_place(const char* op, const Args& args, uint32_t flags = 0);
 
+/// tn_grad() with a seed of ones.
+std::vector<Array> gradients(const Array& root, const Handles& inputs, uint32_t flags);
+
 /// tn_invoke_described() with its fields as arguments. `count` may be null.
 tn_status invoke_described(tn_op op, uint32_t flags, const tn_arg* args, int32_t n_args,
                            tn_array_info* results, int32_t capacity, int32_t* count);

@@ -1,0 +1,66 @@
+#include "autograd/gradients.h"
+
+#include "array/compute.h"
+#include "autograd/record.h"
+
+namespace tn {
+namespace {
+
+Value checked_seed(const Value& root, const Value& seed) {
+  if (!root.tracked()) {
+    fail(ErrorKind::kState, "nothing was recorded for this array, ", root,
+         ": compute it with recording on (TN_RECORD), from an array that requires a gradient");
+  }
+  if (!seed.defined()) return constant(root.shape, 1, root.dtype, root.backend());
+  require(seed.shape == root.shape, "the seed is ", seed.shape, ", but the root is ", root.shape);
+  return seed;
+}
+
+Value zeros_for(const Node& node) { return constant(node.shape(), 0, node.dtype(), node.backend()); }
+
+}  // namespace
+
+void backward(const Value& root, const Tensor& seed, Round round, bool keeps_graph) {
+  Value start = checked_seed(root, seed);
+  Walk({&root, 1}, {}, {.keeps_graph = keeps_graph})
+      .run({&start, 1}, [round](const Node& leaf, Value grad) {
+        const VariablePtr target = leaf.gradient();
+        if (target == nullptr) return;
+        if (!grad.defined()) grad = zeros_for(leaf);
+        const auto deposit = [&] { target->deposit(std::move(grad), round); };
+        GradientObserver* const observer = watching_gradient_observer();
+        observer == nullptr ? deposit() : observer->observe_deposit(*target, grad, deposit);
+      });
+}
+
+std::vector<Value> sparse_gradients(Values roots, std::span<Value> seeds, Values inputs,
+                                    WalkOptions options) {
+  std::vector<Value> results;
+  if (inputs.empty()) return results;
+  std::unordered_map<const Node*, Value> found;
+  Walk(roots, inputs, options).run(seeds, [&](const Node& node, Value grad) {
+    found[&node] = std::move(grad);
+  });
+  results.reserve(inputs.size());
+  for (const Value& input : inputs) results.push_back(found[input.node.get()]);
+  return results;
+}
+
+std::vector<Value> gradients(const Value& root, const Value& seed, Values inputs,
+                             WalkOptions options) {
+  Value start = checked_seed(root, options.records ? seed : Value(seed.untracked()));
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (inputs[i].tracked()) continue;
+    fail(ErrorKind::kState, "input ", i, ", ", inputs[i],
+         ", neither requires a gradient nor was recorded; make it require one before recording "
+         "the ops that use it");
+  }
+  std::vector<Value> results = sparse_gradients({&root, 1}, {&start, 1}, inputs, options);
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (!results[i].defined()) results[i] = zeros_for(*inputs[i].node);
+    if (options.records) results[i] = tracked_anyway(results[i]);
+  }
+  return results;
+}
+
+}  // namespace tn

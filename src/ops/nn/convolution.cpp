@@ -1,0 +1,99 @@
+// Convolution, which as in every deep-learning library is a cross-correlation, and its transpose.
+#include "dispatch/registry.h"
+#include "ops/core/promotion.h"
+#include "ops/indexing/padding.h"
+#include "ops/nn/convolution_passes.h"
+#include "ops/nn/window.h"
+
+namespace tn {
+namespace {
+
+Window window_of(const Tensor& x, const Tensor& weight, Ints stride, Ints padding, Ints dilation) {
+  const int axes = spatial_rank(x);
+  require(weight.rank() == x.rank(), "x and weight need the same rank, but x is ", x.shape,
+          " and weight is ", weight.shape);
+  return {per_axis("weight's window", Ints(weight.shape).subspan(2), axes, 1),
+          per_axis("stride", stride, axes, 1), per_axis("padding", padding, axes, 0),
+          per_axis("dilation", dilation, axes, 1)};
+}
+
+Value convolution(const Value& x, const Value& weight, const Value& bias, Ints stride, Ints padding,
+                  Ints dilation, int64_t groups) {
+  const DType dtype = floating_dtype({&x, &weight, &bias});
+  const Window window = window_of(x, weight, stride, padding, dilation);
+  require(groups >= 1, "groups is ", groups, ", but must be at least 1");
+  const int64_t filters = weight.shape[0];
+  require(x.shape[1] % groups == 0 && x.shape[1] / groups == weight.shape[1],
+          "channels differ: x is ", x.shape, ", with ", x.shape[1], ", but weight is ",
+          weight.shape, ", with ", weight.shape[1], " for each of ", groups, " groups");
+  require(filters % groups == 0, "weight is ", weight.shape, ", and its ", filters,
+          " filters do not divide into ", groups, " groups");
+  require(!bias.defined() || bias.shape == Dims{filters}, "bias is ", bias.shape,
+          ", but weight, of shape ", weight.shape, ", needs (", filters, ")");
+  const Dims shape = windowed_shape(x.shape, filters, window, false);
+  return convolve(x, weight, bias, window, shape, dtype);
+}
+
+Dims spread_shape(const Dims& x_shape, int64_t filters, const Window& window, const Dims& extra) {
+  Dims shape{x_shape[0], filters};
+  for (int axis = 0; axis < extra.size(); ++axis) {
+    const int64_t size = x_shape[2 + axis];
+    const int64_t stride = window.stride[axis];
+    require(size > 0, "x is ", x_shape, ", but its spatial axes cannot be empty");
+    require(size <= kMaxElements / stride, "x, of shape ", x_shape, ", is too large for stride ",
+            window.stride);
+    require(extra[axis] < std::max(stride, window.dilation[axis]), "output_padding ", extra,
+            " must be less than the stride ", window.stride, " or the dilation ", window.dilation);
+    const int64_t extent = (window.size[axis] - 1) * window.dilation[axis] + 1;
+    shape.push_back((size - 1) * stride + extent + extra[axis] - 2 * window.padding[axis]);
+    require(shape.back() > 0, "padding ", window.padding, " leaves no result from x, of shape ",
+            x_shape, ", and a window of ", window.size);
+  }
+  check_shape(shape);
+  return shape;
+}
+
+// An output padding of a stride or more makes room for further windows, which get zeros.
+Value with_zeros_after(Value x, const Window& window, const Dims& extra) {
+  for (int axis = 0; axis < extra.size(); ++axis) {
+    const int64_t count = extra[axis] / window.stride[axis];
+    if (count > 0) x = pad_with(x, 2 + axis, 0, count, 0);
+  }
+  return x;
+}
+
+Value transposed_convolution(const Value& x, const Value& weight, const Value& bias, Ints stride,
+                             Ints padding, Ints output_padding, Ints dilation, int64_t groups) {
+  const DType dtype = floating_dtype({&x, &weight, &bias});
+  const Window window = window_of(x, weight, stride, padding, dilation);
+  const Dims extra = per_axis("output_padding", output_padding, window.size.size(), 0);
+  require(groups >= 1 && groups <= INT32_MAX, "groups is ", groups, ", but must be from 1 to ",
+          INT32_MAX);
+  require(x.shape[1] == weight.shape[0], "channels differ: x is ", x.shape, ", with ", x.shape[1],
+          ", but weight, which is (channels, filters / groups, window...), is ", weight.shape);
+  require(x.shape[1] % groups == 0, "x is ", x.shape, ", and its ", x.shape[1],
+          " channels do not divide into ", groups, " groups");
+  const int64_t filters = element_count(to_shape(Dims{weight.shape[1], groups}));
+  require(!bias.defined() || bias.shape == Dims{filters}, "bias is ", bias.shape,
+          ", but weight, of shape ", weight.shape, ", in ", groups, " groups needs (", filters,
+          ")");
+  const Dims shape = spread_shape(x.shape, filters, window, extra);
+  return spread(with_zeros_after(x, window, extra), weight, bias, window, shape, dtype);
+}
+
+const OpDefinitions kConvolutionOps([](Registry& registry) {
+  registry.define("convolution(x, weight, bias=none, stride=1, padding=0, dilation=1, groups=1)",
+                  convolution, kDifferentiable,
+                  "Slides weight, (filters, channels / groups, window...), over x, (batch, "
+                  "channels, 1 to 3 spatial axes), padded with zeros on both sides.");
+  registry.define(
+      "transposed_convolution(x, weight, bias=none, stride=1, padding=0, output_padding=0, "
+      "dilation=1, groups=1)",
+      transposed_convolution, kDifferentiable,
+      "The transpose of convolution: each element of x adds weight, (channels, filters / groups, "
+      "window...), to a window of the result. padding is cut from both sides of the result, and "
+      "output_padding is added at the end.");
+});
+
+}  // namespace
+}  // namespace tn
