@@ -21,11 +21,12 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "cuda": FOUNDATION | {"array", "diagnostics"},
     "autograd": FOUNDATION | {"array"},
     "formats": FOUNDATION | {"array"},
-    "ops": FOUNDATION | {"array", "autograd"},
-    "diagnostics": FOUNDATION | {"array", "autograd", "cpu"},
-    "runtime": FOUNDATION | {"array", "autograd", "cpu", "cuda", "diagnostics", "ops"},
+    "dispatch": FOUNDATION | {"array", "autograd"},
+    "ops": FOUNDATION | {"array", "autograd", "dispatch"},
+    "diagnostics": FOUNDATION | {"array", "autograd", "cpu", "dispatch"},
+    "runtime": FOUNDATION | {"array", "cpu", "cuda", "diagnostics"},
     "capi": FOUNDATION
-    | {"array", "autograd", "cpu", "cuda", "diagnostics", "formats", "ops", "runtime"},
+    | {"array", "autograd", "cpu", "cuda", "diagnostics", "dispatch", "formats", "ops", "runtime"},
     "cli": {PUBLIC},
     "samples": {PUBLIC},
 }

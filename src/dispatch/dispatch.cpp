@@ -260,7 +260,7 @@ void write_from_host(Variable& array, const void* host) {
   Tensor& tensor = writer.tensor();
   if (tensor.is_exclusive() && tensor.is_row_major() && tensor.dtype != DType::kBool) {
     tensor.storage.note_write();
-    tensor.backend().upload(tensor, host);
+    tensor.backend().run(family::Upload{tensor, host});
   } else {
     if (!tensor.is_exclusive()) tensor.backend().allocator().count(Stat::kCopiesOnWrite);
     tensor = from_host(host, tensor.shape, tensor.dtype, tensor.backend());

@@ -5,6 +5,7 @@
 
 #include "array/backend.h"
 #include "array/families/map.h"
+#include "array/families/reduce.h"
 #include "base/function_ref.h"
 
 namespace tn::verify {

@@ -10,12 +10,14 @@ import com.sun.jna.Pointer;
  * proves that it has run.
  */
 final class CApi {
-  static final int ABI_VERSION = 1;
+  static final int ABI_VERSION = 2;
 
   static final int RECORD = 1;
   static final int IN_PLACE = 2;
   static final int KEEP_GRAPH = 1;
+  static final int RECORD_GRAD = 2;
   static final int ARRAY_REQUIRES_GRAD = 1;
+  static final int ARRAY_RECORDED = 2;
   static final int OP_DIFFERENTIABLE = 1;
   static final int PARAM_WRITTEN = 1;
   static final int DOCTOR_JSON = 1;
@@ -57,6 +59,20 @@ final class CApi {
   static final int PARAM_DEFAULT = 8;
   static final int PARAM_KIND = 16;
   static final int PARAM_FLAGS = 20;
+
+  // tn_gradient
+  static final int GRADIENT_BACKWARD = 8;
+  static final int GRADIENT_RELEASE = 16;
+  static final int GRADIENT_CONTEXT = 24;
+
+  // tn_gradient_call
+  static final int GRADIENT_CALL_INPUTS = 8;
+  static final int GRADIENT_CALL_OUTPUTS = 16;
+  static final int GRADIENT_CALL_OUTPUT_GRADS = 24;
+  static final int GRADIENT_CALL_INPUT_GRADS = 32;
+  static final int GRADIENT_CALL_INPUT_COUNT = 40;
+  static final int GRADIENT_CALL_OUTPUT_COUNT = 44;
+  static final int GRADIENT_CALL_FLAGS = 48;
 
   // tn_weights_info
   static final int WEIGHTS_ARRAYS = 8;
@@ -176,6 +192,12 @@ final class CApi {
   static native int tn_array_grad_in_round(long array, long round, long out);
 
   static native int tn_array_zero_grad(long array);
+
+  static native int tn_grad(
+      long root, long seed, long inputs, int inputCount, int flags, long grads);
+
+  static native int tn_custom_gradient(
+      long gradient, long inputs, int inputCount, long values, int valueCount, long outs);
 
   static native int tn_weights_open(long path, long out);
 

@@ -5,10 +5,12 @@ import com.sun.jna.Pointer;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
 
 /**
  * A thread's reusable native memory, through which one call's arguments and results pass. It is
- * valid from {@link #open} until the thread's next {@code open}.
+ * valid from {@link #open} until the thread's next {@code open}, other than one inside {@link
+ * #nested}.
  */
 final class Frame {
   /** The start of a frame is kept for outputs; a tn_array_info and a tn_invocation fit. */
@@ -22,6 +24,9 @@ final class Frame {
   final ByteBuffer bytes;
   final long address;
   private int used = OUTPUT_BYTES;
+
+  /** The frame that was last used while a call in this one was in progress, or null. */
+  private Frame inner;
 
   private Frame(int capacity) {
     bytes = ByteBuffer.allocateDirect(capacity).order(ByteOrder.nativeOrder());
@@ -48,6 +53,20 @@ final class Frame {
     frame = new Frame((int) Math.max(needed, REUSED_BYTES));
     CURRENT.set(frame);
     return frame;
+  }
+
+  /** Runs code that the engine has called back, leaving the frame of that call untouched. */
+  static void nested(Runnable body) {
+    Frame outer = CURRENT.get();
+    CURRENT.set(outer == null ? null : outer.inner);
+    try {
+      body.run();
+    } finally {
+      if (outer != null) {
+        outer.inner = CURRENT.get();
+        CURRENT.set(outer);
+      }
+    }
   }
 
   static long padded(long size) {
@@ -87,6 +106,13 @@ final class Frame {
     int offset = reserve(encoded.length + 1);
     bytes.position(offset).put(encoded).put((byte) 0);
     return address + offset;
+  }
+
+  /** Copies out the values that start at {@code offset}. */
+  long[] longsAt(int offset, int count) {
+    long[] values = new long[count];
+    Arrays.setAll(values, i -> bytes.getLong(offset + i * Long.BYTES));
+    return values;
   }
 
   /** The C string that the pointer at {@code offset} points to, or null. */

@@ -50,8 +50,13 @@ final class Garbage {
    * once more, so the call must allocate before it writes.
    */
   static int retrying(IntSupplier call) {
+    return retrying(call, () -> true);
+  }
+
+  /** The same, for a call that can tell only afterwards whether it may be made again. */
+  static int retrying(IntSupplier call, BooleanSupplier mayRepeat) {
     int status = call.getAsInt();
-    if (status != OUT_OF_MEMORY) {
+    if (status != OUT_OF_MEMORY || !mayRepeat.getAsBoolean()) {
       return status;
     }
     collect();

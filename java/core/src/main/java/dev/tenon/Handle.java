@@ -15,6 +15,8 @@ final class Handle implements Runnable {
   /** Only improves the message. A thread that misses it is stopped by the engine's own check. */
   private boolean closed;
 
+  private boolean owned = true;
+
   Handle(Object owner, long value, LongConsumer free) {
     this.value = value;
     this.free = free;
@@ -30,8 +32,16 @@ final class Handle implements Runnable {
     cleanable.clean();
   }
 
+  /** Closes this without freeing the native handle, which is someone else's from now on. */
+  void disown() {
+    owned = false;
+    close();
+  }
+
   @Override
   public void run() {
-    free.accept(value);
+    if (owned) {
+      free.accept(value);
+    }
   }
 }

@@ -46,11 +46,17 @@ public final class NDArray implements AutoCloseable {
 
   /** Takes over the array that the {@code tn_array_info} at {@code offset} describes. */
   static NDArray described(Frame frame, int offset) {
+    return described(frame, offset, true);
+  }
+
+  private static NDArray described(Frame frame, int offset, boolean owned) {
     ByteBuffer info = frame.bytes;
     long handle = info.getLong(offset);
     DType dtype = DType.of(info.getInt(offset + CApi.INFO_DTYPE));
     if (dtype == null) {
-      CApi.tn_array_free(handle);
+      if (owned) {
+        CApi.tn_array_free(handle);
+      }
       throw new UnsupportedException("a result's dtype is newer than this jar; update the jar");
     }
     long[] shape = new long[info.getInt(offset + CApi.INFO_RANK)];
@@ -58,6 +64,29 @@ public final class NDArray implements AutoCloseable {
       shape[axis] = info.getLong(offset + CApi.INFO_SHAPE + axis * Long.BYTES);
     }
     return new NDArray(handle, dtype, Device.of(info.getInt(offset + CApi.INFO_DEVICE)), shape);
+  }
+
+  private static NDArray describe(long handle, boolean owned) {
+    Frame frame = Frame.open();
+    CApi.check(CApi.tn_array_describe(handle, frame.address));
+    return described(frame, 0, owned);
+  }
+
+  /** Takes over new handles. */
+  static List<NDArray> adoptAll(long[] handles) {
+    return Arrays.stream(handles)
+        .mapToObj(handle -> describe(handle, true))
+        .collect(Collectors.toUnmodifiableList());
+  }
+
+  /** A recorded copy of the array behind a handle that stays someone else's. */
+  static NDArray copyOfLent(long handle) {
+    NDArray lent = describe(handle, false);
+    try {
+      return lent.copy();
+    } finally {
+      lent.giveAway();
+    }
   }
 
   // ---- Creation
@@ -193,6 +222,7 @@ public final class NDArray implements AutoCloseable {
 
   /** Copies the elements out in row-major order, to a buffer as {@link #from} describes it. */
   public void read(Buffer target) {
+    BackwardPass.noteRead(this);
     new Transfer(target, dtype)
         .fromNative(
             (frame, data, bytes) ->
@@ -255,6 +285,7 @@ public final class NDArray implements AutoCloseable {
     if (dtype == wanted) {
       read(target);
     } else {
+      BackwardPass.noteRead(this);
       try (NDArray converted = Op.named("astype").unrecorded().invoke(this, wanted)) {
         converted.read(target);
       }
@@ -269,15 +300,36 @@ public final class NDArray implements AutoCloseable {
    * way its history is dropped. Returns this array.
    */
   public NDArray setRequiresGrad(boolean on) {
+    if (on) {
+      BackwardPass.noteNewGraph();
+    }
+    return markRequiresGrad(on);
+  }
+
+  /** For a seed of the binding's own, which hides no part of a program's computation. */
+  NDArray track() {
+    return markRequiresGrad(true);
+  }
+
+  private NDArray markRequiresGrad(boolean on) {
     check(Garbage.retrying(() -> CApi.tn_array_set_requires_grad(handle(), on ? 1 : 0)));
     return this;
   }
 
   /** Whether the array collects a gradient. */
   public boolean requiresGrad() {
+    return (flags() & CApi.ARRAY_REQUIRES_GRAD) != 0;
+  }
+
+  /** Whether gradients can pass through the array: it collects one, or a recorded op made it. */
+  public boolean isTracked() {
+    return (flags() & (CApi.ARRAY_REQUIRES_GRAD | CApi.ARRAY_RECORDED)) != 0;
+  }
+
+  private int flags() {
     Frame frame = Frame.open();
     check(CApi.tn_array_describe(handle(), frame.address));
-    return (frame.bytes.getInt(CApi.INFO_FLAGS) & CApi.ARRAY_REQUIRES_GRAD) != 0;
+    return frame.bytes.getInt(CApi.INFO_FLAGS);
   }
 
   /** Replaces the gradient of each array in this one's history with that of this array's sum. */
@@ -297,7 +349,9 @@ public final class NDArray implements AutoCloseable {
     long seedHandle = seed == null ? 0 : seed.handle();
     // A pass uses its graph up, so it cannot be tried again.
     Garbage.makeRoom(device);
-    check(CApi.tn_backward(handle(), seedHandle, round.id(), keepGraph ? CApi.KEEP_GRAPH : 0));
+    int flags = keepGraph ? CApi.KEEP_GRAPH : 0;
+    BackwardPass.run(() -> CApi.tn_backward(handle(), seedHandle, round.id(), flags));
+    Reference.reachabilityFence(this);
     Reference.reachabilityFence(seed);
   }
 
@@ -559,6 +613,19 @@ public final class NDArray implements AutoCloseable {
       throw new InvalidHandleException(description() + " was used after it was closed");
     }
     return handle.value;
+  }
+
+  /** The caller keeps {@code arrays} reachable while it uses these. */
+  static long[] handles(List<NDArray> arrays) {
+    return arrays.stream().mapToLong(NDArray::handle).toArray();
+  }
+
+  /** Closes this object, and gives its handle, which someone else will free. */
+  long giveAway() {
+    long value = handle();
+    handle.disown();
+    Reference.reachabilityFence(this);
+    return value;
   }
 
   /** Checks a call that used {@link #handle()}, and keeps the Cleaner away until it is over. */

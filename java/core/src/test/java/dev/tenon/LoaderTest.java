@@ -385,7 +385,7 @@ class LoaderTest {
   void theHandshakeRefusesOtherLibraries() throws Exception {
     assertRefused(compile("foreign.so", "int other;"), "tn_abi_version");
     assertRefused(
-        compile("old.so", "int tn_abi_version(void) { return 0; }"), "ABI version 0", "needs 1");
+        compile("old.so", "int tn_abi_version(void) { return 0; }"), "ABI version 0", "needs 2");
     assertRefused(
         compile("partial.so", "int tn_abi_version(void) { return 99; }"), "undefined symbol: tn_");
   }

@@ -106,7 +106,7 @@ abstract class ManagedArray implements NDArray {
     }
   }
 
-  private String describe() {
+  final String describe() {
     String named = name == null || name.isEmpty() ? "" : "\"" + name + "\" ";
     return "the array " + named + getShape() + " " + getDevice() + " " + getDataType();
   }

@@ -77,7 +77,11 @@ final class TenonGradientCollector implements GradientCollector {
   @Override
   public void backward(NDArray target) {
     checkOpen("backward");
-    Errors.run(() -> Ops.value(target).backward(null, Gradients.round(), false));
+    BackwardAdapter.pass(
+        () -> {
+          Ops.value(target).backward(null, Gradients.round(), false);
+          return null;
+        });
   }
 
   @Override
