@@ -81,7 +81,8 @@ Results run(const Op& op, uint32_t flags, const tn_arg* args, int32_t n_args,
 
 template <class Slot>
 void hand_out_results(Results& results, Slot&& slot) {
-  hand_out(results.size(), [&](size_t i) { return std::move(results[i]); }, slot);
+  hand_out(
+      results.size(), [&](size_t i) { return std::move(results[i]); }, slot);
 }
 
 template <class FindOp>

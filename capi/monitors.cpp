@@ -1,9 +1,9 @@
 // Summaries of arrays, and monitors.
 #include <cstdio>
 
-#include "diagnostics/monitor.h"
 #include "capi/guard.h"
 #include "capi/handles.h"
+#include "diagnostics/monitor.h"
 
 using namespace tn;        // NOLINT(google-build-using-namespace)
 using namespace tn::capi;  // NOLINT(google-build-using-namespace)

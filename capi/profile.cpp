@@ -1,5 +1,5 @@
 // The profiler.
-#include "base/profile.h"
+#include "diagnostics/profile.h"
 
 #include "capi/guard.h"
 

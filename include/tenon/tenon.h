@@ -523,7 +523,8 @@ typedef uint64_t tn_round;
 enum {
   /** Keeps the saved values, so that backward can pass here again. */
   TN_KEEP_GRAPH = 1,
-  /** For tn_grad() alone: records the gradients, so that they have gradients too. Keeps the graph. */
+  /** For tn_grad() alone: records the gradients, so that they have gradients too. Keeps the graph.
+   */
   TN_RECORD_GRAD = 2
 };
 

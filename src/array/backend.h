@@ -11,7 +11,6 @@
 #include "array/allocator.h"
 #include "array/families/copy.h"
 #include "base/log.h"
-#include "base/profile.h"
 #include "base/switches.h"
 
 namespace tn {
@@ -40,6 +39,9 @@ inline constinit std::array<KernelSlot<Family>, static_cast<size_t>(BackendKind:
 
 // Tests clear this, so that ops use their composites. So does TENON_TEST_OPTIONAL_KERNELS=0.
 inline std::atomic<bool> offer_optional_families{true};
+
+// The profiler sets this while it runs.
+inline std::atomic<bool> is_profiling{false};
 
 class Backend {
  public:
@@ -86,7 +88,7 @@ class Backend {
   }
 
   bool is_watched() const {
-    return profile::is_running() || log_enabled(LogLevel::kTrace) ||
+    return is_profiling.load(std::memory_order_relaxed) || log_enabled(LogLevel::kTrace) ||
            (!device_.is_cpu() && is_on(Switch::kVerify));
   }
 

@@ -16,7 +16,9 @@ Value checked_seed(const Value& root, const Value& seed) {
   return seed;
 }
 
-Value zeros_for(const Node& node) { return constant(node.shape(), 0, node.dtype(), node.backend()); }
+Value zeros_for(const Node& node) {
+  return constant(node.shape(), 0, node.dtype(), node.backend());
+}
 
 }  // namespace
 

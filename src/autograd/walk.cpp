@@ -19,7 +19,8 @@ std::string derivative_name(const Origin& origin) {
 Walk::Walk(Values roots, Values targets, WalkOptions options)
     : roots_(roots), options_(options), ends_at_leaves_(targets.empty()) {
   uint64_t oldest_target = UINT64_MAX;
-  for (const Value& target : targets) oldest_target = std::min(oldest_target, target.node->serial());
+  for (const Value& target : targets)
+    oldest_target = std::min(oldest_target, target.node->serial());
   explore(ends_at_leaves_ ? 0 : oldest_target);
   if (ends_at_leaves_) return;
   for (const Value& target : targets) {
@@ -97,7 +98,8 @@ void Walk::run(std::span<Value> seeds, FunctionRef<void(const Node&, Value)> arr
     Visit& visit = entry.mapped();
     GradientObserver* const watcher = visit.grad.defined() ? observer() : nullptr;
     if (watcher != nullptr) watcher->observe_arrival(*node, visit.grad);
-    if (visit.is_target) arrive(*node, visit.recipe == nullptr ? std::move(visit.grad) : visit.grad);
+    if (visit.is_target)
+      arrive(*node, visit.recipe == nullptr ? std::move(visit.grad) : visit.grad);
     if (visit.recipe != nullptr) step(node, visit);
   }
 }

@@ -4,12 +4,12 @@
 #include <cmath>
 
 #include "array/backend.h"
-#include "diagnostics/summary.h"
 #include "autograd/observer.h"
 #include "base/log.h"
-#include "base/profile.h"
 #include "base/switches.h"
 #include "diagnostics/monitor.h"
+#include "diagnostics/profile.h"
+#include "diagnostics/summary.h"
 #include "dispatch/observer.h"
 
 namespace tn {

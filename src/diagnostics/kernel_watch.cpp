@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include "base/profile.h"
+#include "diagnostics/profile.h"
 #include "diagnostics/verify/verify.h"
 
 namespace tn {

@@ -1,12 +1,12 @@
 #include "runtime/runtime.h"
 
 #include "array/device_table.h"
-#include "base/profile.h"
 #include "cpu/cpu_backend.h"
 #include "cuda/provider.h"
 #include "diagnostics/gpu_report.h"
 #include "diagnostics/inspection.h"
 #include "diagnostics/kernel_watch.h"
+#include "diagnostics/profile.h"
 
 namespace tn {
 namespace {

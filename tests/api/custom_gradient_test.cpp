@@ -15,7 +15,9 @@ struct Context {
 
   tn_gradient gradient() {
     return {"mine",
-            [](tn_gradient_call* call) { return static_cast<Context*>(call->context)->function(*call); },
+            [](tn_gradient_call* call) {
+              return static_cast<Context*>(call->context)->function(*call);
+            },
             [](void* context) { ++static_cast<Context*>(context)->releases; }, this};
   }
 

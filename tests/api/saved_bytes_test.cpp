@@ -53,7 +53,8 @@ ENGINE_TEST("linear and ReLU layers hold half as much in 16 bits", "[autograd][m
 
 ENGINE_TEST("each op that saves its arrays holds half as much in 16 bits", "[autograd][memory]") {
   static const Shape kImages{4, 8, 16, 16};
-  const auto check_op = [](const char* op, const std::vector<Shape>& shapes, const Args& settings = {}) {
+  const auto check_op = [](const char* op, const std::vector<Shape>& shapes,
+                           const Args& settings = {}) {
     check_halved(op, [&](Maker& make) {
       std::vector<Array> arrays;
       arrays.reserve(shapes.size());

@@ -3,9 +3,9 @@
 #include <map>
 
 #include "ops/rows/families.h"
+#include "ops/table/invocation.h"
 #include "support/checks.h"
 #include "support/layouts.h"
-#include "ops/table/invocation.h"
 
 namespace tenon::test {
 namespace {

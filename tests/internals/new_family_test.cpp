@@ -5,8 +5,8 @@
 #include <fstream>
 #include <random>
 
-#include "base/profile.h"
 #include "cpu/cpu_backend.h"
+#include "diagnostics/profile.h"
 #include "internals/tensors.h"
 
 namespace tenon::test {

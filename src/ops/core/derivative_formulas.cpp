@@ -28,7 +28,8 @@ class Expression {
 
   explicit Expression(Function function) : function_(std::move(function)) {}
   explicit Expression(double constant)
-      : function_([constant](const Point& at) { return full({}, constant, at.dtype, at.backend); }) {}
+      : function_(
+            [constant](const Point& at) { return full({}, constant, at.dtype, at.backend); }) {}
 
   static Expression nan() { return Expression(NAN); }
   static Expression input(int index) {
@@ -133,7 +134,8 @@ Value derivative_in_ops(Formula formula, Values inputs) {
   wide.reserve(inputs.size());
   for (const Value& input : inputs) wide.push_back(astype(input, compute));
   const auto input = [&](int index) { return wide[index]; };
-  return math::in_ops::derivative(formula, math::in_ops::kPointwiseOps)({input, compute, inputs[0].backend()});
+  return math::in_ops::derivative(
+      formula, math::in_ops::kPointwiseOps)({input, compute, inputs[0].backend()});
 }
 
 }  // namespace tn

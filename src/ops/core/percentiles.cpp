@@ -38,9 +38,7 @@ Value percentile(const Value& x, double q, Axes axes, bool keepdims) {
   return fold.finish(result, is_floating(x.dtype) ? x.dtype : DType::kFloat32);
 }
 
-Value median(const Value& x, Axes axes, bool keepdims) {
-  return percentile(x, 50, axes, keepdims);
-}
+Value median(const Value& x, Axes axes, bool keepdims) { return percentile(x, 50, axes, keepdims); }
 
 const OpDefinitions kPercentilesOps([](Registry& registry) {
   registry.define(

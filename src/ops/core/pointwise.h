@@ -1,8 +1,8 @@
 // Runs the pointwise ops of src/math: promotion, broadcasting and gradients for all of them.
 #pragma once
 
-#include "math/pointwise.h"
 #include "dispatch/op.h"
+#include "math/pointwise.h"
 
 namespace tn {
 

@@ -20,8 +20,9 @@ class PointwiseBackward {
     while (!back.needs(last)) --last;
     for (int operand = 0; operand <= last; ++operand) {
       if (!back.needs(operand)) continue;
-      back.set(operand, rule.has_gradient_formula(operand) ? gradient(back, operand, operand == last)
-                                                           : back.grad);
+      back.set(operand, rule.has_gradient_formula(operand)
+                            ? gradient(back, operand, operand == last)
+                            : back.grad);
     }
   }
 
@@ -39,7 +40,8 @@ class PointwiseBackward {
 
     // Terms that are still to be summed over a broadcast are not rounded to 16 bits first.
     const Value& grad = back.grad;
-    const DType dtype = back.shape_of(operand) == grad.shape ? grad.dtype : compute_type(grad.dtype);
+    const DType dtype =
+        back.shape_of(operand) == grad.shape ? grad.dtype : compute_type(grad.dtype);
     const bool may_overwrite =
         is_last && !back.is_recorded() && dtype == grad.dtype && grad.is_exclusive();
     Tensor out = run({op_, operand}, grad, reads, dtype, may_overwrite);
@@ -71,9 +73,9 @@ class PointwiseBackward {
                                  const Reads& reads) {
     std::vector<Value> inputs{grad};
     for (const Operand& read : reads) {
-      inputs.push_back(read.defined()
-                           ? Value(read)
-                           : Value(full({}, read.scalar, compute_type(grad.dtype), grad.backend())));
+      inputs.push_back(
+          read.defined() ? Value(read)
+                         : Value(full({}, read.scalar, compute_type(grad.dtype), grad.backend())));
     }
     const auto in_ops = [formula](Values given) { return derivative_in_ops(formula, given); };
     return record_composite({std::move(out)}, inputs, as_composite(in_ops))[0];
@@ -93,7 +95,6 @@ Tensor empty_after(const MapInputs& inputs, const Dims& shape, DType dtype, Back
   }
   return empty(shape, dtype, backend);
 }
-
 
 Value record_pointwise(int op, std::span<const Operand* const> operands, const MapInputs& inputs,
                        Tensor&& result) {

@@ -35,14 +35,13 @@ Value extreme(Reduction reduction, const Value& x, const Fold& fold) {
 }  // namespace
 
 Fold::Fold(const Dims& shape, Axes axes, bool keepdims)
-      : mask(axes ? to_axis_mask(*axes, shape.size()) : (1U << shape.size()) - 1) {
-    for (int axis = 0; axis < shape.size(); ++axis) {
-      if (has_axis(mask, axis)) count *= shape[axis];
-      if (!has_axis(mask, axis) || keepdims)
-        result_shape.push_back(has_axis(mask, axis) ? 1 : shape[axis]);
-    }
+    : mask(axes ? to_axis_mask(*axes, shape.size()) : (1U << shape.size()) - 1) {
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    if (has_axis(mask, axis)) count *= shape[axis];
+    if (!has_axis(mask, axis) || keepdims)
+      result_shape.push_back(has_axis(mask, axis) ? 1 : shape[axis]);
   }
-
+}
 
 Value Fold::finish(const Value& kept, DType dtype) const {
   return reshape_to(astype(kept, dtype), result_shape);
@@ -86,7 +85,6 @@ Value mean(const Value& x, Axes axes, bool keepdims) {
   return fold.finish(total / static_cast<double>(fold.count),
                      is_inexact(x.dtype) ? x.dtype : DType::kFloat32);
 }
-
 
 Value maximum_over(const Value& x, Axes axes, bool keepdims) {
   return extreme(Reduction::kMax, x, {x.shape, axes, keepdims});

@@ -40,7 +40,8 @@ Value product_gradient(const Tensor& grad, const Tensor& x, int axis) {
 Value products_by_doubling(const Value& x, int axis) {
   Value products = astype(x, compute_type(x.dtype));
   for (int64_t reach = 1; reach < x.shape[axis]; reach *= 2) {
-    products = products * pad_with(narrow(products, axis, 0, x.shape[axis] - reach), axis, reach, 0, 1);
+    products =
+        products * pad_with(narrow(products, axis, 0, x.shape[axis] - reach), axis, reach, 0, 1);
   }
   return products;
 }
@@ -65,7 +66,8 @@ Value accumulate(const Value& array, std::optional<int64_t> axis, std::optional<
 Value diff(const Value& x, int64_t n, int64_t given_axis) {
   require(n >= 0, "n is ", n, ", but it cannot be negative");
   const int axis = to_axis(given_axis, x.rank());
-  if (x.size() == 0 || n >= x.shape[axis]) return narrow(x, axis, 0, std::max<int64_t>(x.shape[axis] - n, 0));
+  if (x.size() == 0 || n >= x.shape[axis])
+    return narrow(x, axis, 0, std::max<int64_t>(x.shape[axis] - n, 0));
   Value result = n > 1 && is_floating(x.dtype) ? astype(x, compute_type(x.dtype)) : x;
   for (int64_t size = x.shape[axis]; size > x.shape[axis] - n; --size) {
     const Value later = narrow(result, axis, 1, size - 1);

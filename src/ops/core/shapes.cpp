@@ -11,14 +11,14 @@ namespace tn {
 Value reshape_to(const Value& x, const Dims& shape) {
   if (x.shape == shape) return x;
   return record_linear(reshaped(x, shape), x,
-                [before = x.shape](const Value& grad) { return reshape_to(grad, before); });
+                       [before = x.shape](const Value& grad) { return reshape_to(grad, before); });
 }
 
 Value permute(const Value& x, const Dims& order) {
   Dims inverse = order;
   for (int axis = 0; axis < order.size(); ++axis) inverse[order[axis]] = axis;
   return record_linear(view::permute(x, order), x,
-                [inverse](const Value& grad) { return permute(grad, inverse); });
+                       [inverse](const Value& grad) { return permute(grad, inverse); });
 }
 
 Value swap_axes(const Value& x, int a, int b) {

@@ -64,8 +64,7 @@ std::array<Value, 3> unique(const Value& array, std::optional<int64_t> given_axi
   scatter_into(counts, inverse, constant({count}, 1, DType::kInt64, backend), 0, true);
   // Backwards, so that the first of equal slices stands for them.
   const Tensor firsts = empty_like(counts);
-  scatter_into(firsts, view::flip(inverse, 0), view::flip(positions(count, backend), 0), 0,
-                  false);
+  scatter_into(firsts, view::flip(inverse, 0), view::flip(positions(count, backend), 0), 0, false);
   return {gather_along(x, along_axis(firsts, axis, x.rank()), axis),
           given_axis ? inverse : reshaped(inverse, array.shape), counts};
 }

@@ -45,7 +45,6 @@ Tensor along_axis(const Tensor& vector, int axis, int rank) {
   return reshaped(vector, with_size(Dims(rank, 1), axis, vector.size()));
 }
 
-
 Value gather_along(const Value& x, const Tensor& indices, int axis) {
   const Dims shape = broadcast_shapes(with_size(x.shape, axis, 1), indices.shape);
   Tensor result = empty(shape, x.dtype, x.backend());
@@ -53,8 +52,8 @@ Value gather_along(const Value& x, const Tensor& indices, int axis) {
   return record(std::move(result), {x, saved(indices)}, [axis](Backward& back) {
     // Sums over the axes that x was broadcast along are still to come.
     const Value& grad = back.grad;
-    const Target zeros = Target::scratch(full(with_size(grad.shape, axis, back.shape_of(0)[axis]), 0,
-                                              compute_type(grad.dtype), grad.backend()));
+    const Target zeros = Target::scratch(full(with_size(grad.shape, axis, back.shape_of(0)[axis]),
+                                              0, compute_type(grad.dtype), grad.backend()));
     back.set(0, scatter_along(zeros, back.input(1), grad, axis, true));
   });
 }

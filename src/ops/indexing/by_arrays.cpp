@@ -73,7 +73,7 @@ Value put(const Target& x, const Value& indices, const Operand& values, bool acc
   const FlatIndex places(flat.shape, {&indices, 1}, std::nullopt, false, "put");
   return reshape_to(
       places.set(flat, has_one_for_each ? Operand(reshape_to(values, indices.shape)) : values,
-                    accumulate),
+                 accumulate),
       x.shape);
 }
 

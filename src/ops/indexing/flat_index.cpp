@@ -89,9 +89,8 @@ Value FlatIndex::get(const Value& x) const {
 
 Value FlatIndex::set(const Target& x, const Operand& value, bool accumulate) const {
   const Value elements = as_elements_of(x, value, result_shape_);
-  const Value spread =
-      reshape_to(broadcast(elements, result_shape_),
-                 with_size(merged_shape_, axis_, indices_.size()));
+  const Value spread = reshape_to(broadcast(elements, result_shape_),
+                                  with_size(merged_shape_, axis_, indices_.size()));
   Target target(merged(x));
   target.expendable = x.expendable;
   Dims permuted_shape = order_;

@@ -77,7 +77,8 @@ Value pad(const Value& x, Ints before, Ints after, std::string_view mode, Scalar
     if (shape[axis] == x.shape[axis]) continue;
     require(x.shape[axis] > 0, "mode ", mode, " has nothing to copy, since axis ", axis, " of ",
             x.shape, " is empty");
-    result = take(result, padding_sources(mode, x.shape[axis], starts[axis], shape[axis], x.backend()), axis);
+    result = take(
+        result, padding_sources(mode, x.shape[axis], starts[axis], shape[axis], x.backend()), axis);
   }
   return result;
 }
@@ -85,7 +86,8 @@ Value pad(const Value& x, Ints before, Ints after, std::string_view mode, Scalar
 namespace {
 
 const OpDefinitions kPaddingOps([](Registry& registry) {
-  registry.define("pad(x, before, after, mode=constant, value=0)", pad, kDifferentiable | kTakesComplex,
+  registry.define("pad(x, before, after, mode=constant, value=0)", pad,
+                  kDifferentiable | kTakesComplex,
                   "x with entries added before and after each of its last axes. The modes are "
                   "NumPy's constant, edge, reflect, symmetric and wrap.");
 });

@@ -25,10 +25,10 @@ Value embed_part(const Value& x, const Dims& shape, const Dims& order, Scalar fi
 template <class View>
 Value take_part(const Value& x, const View& view) {
   if (!x.tracked()) return view(x);
-  return record_linear(view(x), x,
-                       [view, shape = x.shape, order = stride_order(x)](const Value& grad) -> Value {
-                         return embed_part(grad, shape, order, 0, view);
-                       });
+  return record_linear(
+      view(x), x, [view, shape = x.shape, order = stride_order(x)](const Value& grad) -> Value {
+        return embed_part(grad, shape, order, 0, view);
+      });
 }
 
 // `elements` has the dtype of x, and broadcasts to the part.

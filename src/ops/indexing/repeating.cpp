@@ -54,7 +54,7 @@ Value repeat(const Value& array, Ints repeats, std::optional<int64_t> given_axis
   const Dims entries{x.shape[axis]};
   const Tensor endings = full({total + 1}, 0, DType::kInt64, backend);
   scatter_into(endings, from_host(ends.data(), entries, DType::kInt64, backend),
-                  constant(entries, 1, DType::kInt64, backend), 0, true);
+               constant(entries, 1, DType::kInt64, backend), 0, true);
   return take(x, scan(Reduction::kSum, view::narrow(endings, 0, 0, total), 0), axis);
 }
 

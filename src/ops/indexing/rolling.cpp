@@ -21,7 +21,8 @@ Value roll_axis(const Value& x, int axis, int64_t given_shift) {
   const int64_t size = x.shape[axis];
   if (x.size() == 0 || given_shift % size == 0) return x;
   const int64_t shift = (given_shift % size + size) % size;
-  return record_linear(rolled(x, axis, shift), x, [=](const Value& grad) { return roll_axis(grad, axis, -shift); });
+  return record_linear(rolled(x, axis, shift), x,
+                       [=](const Value& grad) { return roll_axis(grad, axis, -shift); });
 }
 
 Value roll(const Value& x, Ints shifts, std::optional<Ints> axes) {

@@ -26,8 +26,7 @@ Value dot(const Value& a, const Value& b) {
   }
   check_shape(shape);
   order.insert(0, inner);
-  return reshape_to(
-      matmul(a, reshape_to(permute(b, order), {b.shape[inner], columns})), shape);
+  return reshape_to(matmul(a, reshape_to(permute(b, order), {b.shape[inner], columns})), shape);
 }
 
 const OpDefinitions kDotOps([](Registry& registry) {

@@ -76,8 +76,7 @@ void check_regular(const Tensor& matrices, const Tensor& inverses, const Tensor&
       Reduction::kSum, apply<math::Abs>(matrices * view::swap_axes(inverses, 1, 2)), kMatrixAxes);
   const Tensor is_fine = apply<math::LogicalOr>(apply<math::Less>(condition, kLimit), is_exempt);
   if (read_number(reduce(Reduction::kMin, is_fine, 1)) != 0) return;
-  const auto index =
-      static_cast<int64_t>(read_number(arg_reduce(Reduction::kMin, is_fine, 0)));
+  const auto index = static_cast<int64_t>(read_number(arg_reduce(Reduction::kMin, is_fine, 0)));
   fail(ErrorKind::kArgument, matrices.shape[0] == 1 ? "x" : text("matrix ", index, " of x"),
        " is singular, or too nearly so for float64 to tell, and has no inverse");
 }

@@ -34,7 +34,8 @@ Tensor multiply(const Tensor& a, const Tensor& b, const Tensor& bias, DType dtyp
   }
   return a.backend().run(family::Matmul{view::broadcast(a, with_matrix(batch, rows, depth)),
                                         view::broadcast(b, with_matrix(batch, depth, columns)),
-                                        dtype, {bias}});
+                                        dtype,
+                                        {bias}});
 }
 
 bool is_column_major(const Tensor& matrices) {
@@ -93,8 +94,9 @@ Value matmul(const Value& a, const Value& b) {
             a_shape, ", b is ", b_shape);
   }
   const DType dtype = promote(a.dtype, b.dtype);
-  const Value result = b.rank() <= 2 ? rows_product(a, b.rank() == 1 ? expand_dims(b, 1) : b, {}, dtype)
-                                     : product(a.rank() == 1 ? expand_dims(a, 0) : a, b, {}, dtype);
+  const Value result = b.rank() <= 2
+                           ? rows_product(a, b.rank() == 1 ? expand_dims(b, 1) : b, {}, dtype)
+                           : product(a.rank() == 1 ? expand_dims(a, 0) : a, b, {}, dtype);
   Dims shape = result.shape;
   if (b.rank() == 1) shape.erase(shape.size() - 1);
   if (b.rank() > 2 && a.rank() == 1) shape.erase(shape.size() - 2);

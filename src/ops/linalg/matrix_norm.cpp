@@ -63,9 +63,7 @@ Value matrix_norm(const Value& x, std::optional<double> ord, Axes given_axes, bo
   const Fold fold(x.shape, axes, keepdims);
   const int rows = to_axis(axes[0], x.rank());
   const int columns = to_axis(axes[1], x.rank());
-  const auto result = [&](const Value& kept) {
-    return fold.finish(kept, norm_dtype(x));
-  };
+  const auto result = [&](const Value& kept) { return fold.finish(kept, norm_dtype(x)); };
   if (!ord || (*ord == 2 && x.size() == 0)) return result(kept_norm(x, 2, fold.mask));
   if (*ord == 2) return result(spectral_norm(x, rows, columns));
   require(std::abs(*ord) == 1 || std::isinf(*ord), "ord is ", *ord,

@@ -51,7 +51,8 @@ Value kept_norm(const Value& x, double ord, uint32_t mask) {
   if (std::isinf(ord)) {
     // The most negative integer has no absolute value in its own dtype.
     const Value sizes = apply<math::Abs>(is_floating(x.dtype) ? x : astype(x, kWide));
-    return astype(ord > 0 ? maximum_over(sizes, axes, true) : minimum_over(sizes, axes, true), kWide);
+    return astype(ord > 0 ? maximum_over(sizes, axes, true) : minimum_over(sizes, axes, true),
+                  kWide);
   }
   const auto backward = [ord](Backward& back) {
     back.set(0, power_norm_gradient(back.grad, back.input(0), back.result(), ord));

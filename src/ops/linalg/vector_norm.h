@@ -9,6 +9,8 @@ namespace tn {
 Value kept_norm(const Value& x, double ord, uint32_t mask);
 
 // The dtype in which a norm of x is given to the caller.
-inline DType norm_dtype(const Tensor& x) { return is_floating(x.dtype) ? x.dtype : DType::kFloat32; }
+inline DType norm_dtype(const Tensor& x) {
+  return is_floating(x.dtype) ? x.dtype : DType::kFloat32;
+}
 
 }  // namespace tn

@@ -33,7 +33,9 @@ void check_per_channel(const char* name, const Tensor* vector, const Tensor& x, 
 Value normalize_in_ops(Values inputs, Settings settings, DType compute) {
   Value y = astype(inputs[kX], compute);
   const Dims per_channel = with_size(Dims(y.rank(), 1), settings.axis, y.shape[settings.axis]);
-  const auto vector = [&](Role role) { return reshape_to(astype(inputs[role], compute), per_channel); };
+  const auto vector = [&](Role role) {
+    return reshape_to(astype(inputs[role], compute), per_channel);
+  };
   const Dims others = axes_in(~(1U << settings.axis), y.rank());
   y = y - (settings.from_batch ? mean(y, others, true) : vector(kMean));
   const Value variance =
@@ -47,9 +49,13 @@ void fused_backward(Backward& back, Settings settings) {
   const Value x = back.input(kX);
   const Value gamma = back.input(kGamma);
   const Value variance = back.input(kVariance);
-  auto [of_x, of_gamma, of_beta] = x.backend().run(family::NormalizeGrad{
-      back.grad, x, {settings.axis, settings.epsilon, back.input(kMean), variance, gamma},
-      settings.from_batch, back.needs(kX), back.grad.dtype});
+  auto [of_x, of_gamma, of_beta] = x.backend().run(
+      family::NormalizeGrad{back.grad,
+                            x,
+                            {settings.axis, settings.epsilon, back.input(kMean), variance, gamma},
+                            settings.from_batch,
+                            back.needs(kX),
+                            back.grad.dtype});
   if (back.needs(kMean) || back.needs(kVariance)) {
     const Operand scale = gamma.defined() ? Operand(gamma) : Operand(1);
     const Value spread = astype(variance, of_beta.dtype) + settings.epsilon;
@@ -79,13 +85,16 @@ Value normalize(const Value& x, const Value& gamma, const Value& beta, const Val
       family::Normalize{x, {axis, epsilon, mean, variance, gamma, beta}, running, dtype});
   const Value batch_mean = std::move(result.mean);
   const Value batch_variance = std::move(result.variance);
-  const auto backward = fused_or_composite(
-      [settings](Backward& back) { fused_backward(back, settings); },
-      [settings, dtype](Values inputs) { return normalize_in_ops(inputs, settings, compute_type(dtype)); });
-  return record(std::move(result.y),
-                {saved(x), saved(gamma), saved(beta), saved(settings.from_batch ? batch_mean : mean),
-                 saved(settings.from_batch ? batch_variance : variance)},
-                backward);
+  const auto backward =
+      fused_or_composite([settings](Backward& back) { fused_backward(back, settings); },
+                         [settings, dtype](Values inputs) {
+                           return normalize_in_ops(inputs, settings, compute_type(dtype));
+                         });
+  return record(
+      std::move(result.y),
+      {saved(x), saved(gamma), saved(beta), saved(settings.from_batch ? batch_mean : mean),
+       saved(settings.from_batch ? batch_variance : variance)},
+      backward);
 }
 
 }  // namespace

@@ -45,9 +45,10 @@ Value convolve(const Value& x, const Value& weight, const Value& bias, const Win
 
 Value spread(const Value& y, const Value& weight, const Value& bias, const Window& window,
              const Dims& x_shape, DType dtype) {
-  Tensor x = y.size() == 0 || weight.size() == 0
-                 ? bias_alone(bias, x_shape, dtype, y.backend())
-                 : y.backend().run(family::ConvolveGradX{y, weight, window, x_shape, dtype, {bias}});
+  Tensor x =
+      y.size() == 0 || weight.size() == 0
+          ? bias_alone(bias, x_shape, dtype, y.backend())
+          : y.backend().run(family::ConvolveGradX{y, weight, window, x_shape, dtype, {bias}});
   const auto backward = [window](Backward& back) {
     const Value& grad = back.grad;
     if (back.needs(2)) back.set(2, bias_gradient(grad));

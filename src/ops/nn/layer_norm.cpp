@@ -25,7 +25,8 @@ Value layer_norm(const Value& x, Ints shape, const Value& gamma, const Value& be
   check("beta", beta);
 
   // Each line of x is a channel of a batch norm.
-  const Dims lines{element_count(Ints(x.shape).first(x.rank() - shape.size())), element_count(shape)};
+  const Dims lines{element_count(Ints(x.shape).first(x.rank() - shape.size())),
+                   element_count(shape)};
   return saving_narrow({x, gamma, beta}, [dtype, lines, epsilon](Values inputs) {
     const Value matrix = reshape_to(astype(inputs[0], compute_type(dtype)), lines);
     const Value normalized = standardize(matrix, 0, epsilon);

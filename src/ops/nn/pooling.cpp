@@ -51,7 +51,7 @@ Value max_pool(const Value& x, Ints window, std::optional<Ints> stride, Ints pad
 Value avg_pool(const Value& x, Ints window, std::optional<Ints> stride, Ints padding,
                bool ceil_mode, bool count_include_pad) {
   return pool_over(count_include_pad ? Pooling::kAverage : Pooling::kAverageOfUnpadded, x,
-              window_over(x, window, stride, padding), ceil_mode);
+                   window_over(x, window, stride, padding), ceil_mode);
 }
 
 // Each window's average times its size, which is smaller for one that hangs over the end.
@@ -92,7 +92,9 @@ Value lp_norm(const Value& given_x, double p, Sum add_up) {
 Value lp_pool(const Value& x, double p, Ints size, std::optional<Ints> stride, Ints padding,
               bool ceil_mode) {
   const Window window = window_over(x, size, stride, padding);
-  return lp_norm(x, p, [window, ceil_mode](const Value& powers) { return window_sums(powers, window, ceil_mode); });
+  return lp_norm(x, p, [window, ceil_mode](const Value& powers) {
+    return window_sums(powers, window, ceil_mode);
+  });
 }
 
 Dims spatial_axes(const Tensor& x) {

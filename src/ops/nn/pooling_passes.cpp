@@ -66,8 +66,9 @@ Value pool(Pooling pooling, const Value& x, const Window& window, const Dims& y_
   Tensor y = x.size() == 0 ? empty(y_shape, x.dtype, x.backend())
                            : x.backend().run(family::Pool{pooling, x, window, y_shape});
   if (pooling == Pooling::kMax) {
-    return record(std::move(y), {saved(x)},
-                  [window](Backward& back) { max_pool_backward(back, window); }, Saves::kResult);
+    return record(
+        std::move(y), {saved(x)}, [window](Backward& back) { max_pool_backward(back, window); },
+        Saves::kResult);
   }
   return record_linear(std::move(y), x, [pooling, window, x_shape = x.shape](const Value& grad) {
     return share_out(pooling, grad, window, x_shape);

@@ -55,7 +55,8 @@ class Network {
   }
 
   Tensor draw_mask(Backend& device, Generator& generator) const {
-    return draw_kept(Dims{steps_, batch_, directions_ * hidden_}, settings_.dropout, device, generator);
+    return draw_kept(Dims{steps_, batch_, directions_ * hidden_}, settings_.dropout, device,
+                     generator);
   }
 
   // Gives the output, the last states and, for an LSTM, the last cell states.
@@ -118,7 +119,8 @@ class Network {
 
   Value run_unit(Values arrays, int64_t unit, bool is_reversed, const Value& x) const {
     const auto parameter = [&](int64_t role) {
-      return role < per_unit_ ? widened(arrays[kFirstParameter + unit * per_unit_ + role]) : Value();
+      return role < per_unit_ ? widened(arrays[kFirstParameter + unit * per_unit_ + role])
+                              : Value();
     };
     const auto first = [&](const Value& all) {
       return all.defined() ? widened(narrow(all, 0, unit, 1)) : all;

@@ -16,7 +16,8 @@ namespace {
 
 template <class Op, int kPart = math::kValuePart, class... Tensors>
 void store(const Tensor& out, const Tensors&... operands) {
-  out.backend().run(family::Map{{math::kNumberOf<Op>, kPart}, out.dtype, out, {MapInput{&operands}...}});
+  out.backend().run(
+      family::Map{{math::kNumberOf<Op>, kPart}, out.dtype, out, {MapInput{&operands}...}});
 }
 
 // out = factor * the activation's slope where it gave `result`.
@@ -206,7 +207,9 @@ Trace forward(Cell cell, const Tensor& projected, Values given) {
   Tensor weight = view::swap_axes(given[kCellWeight], 0, 1);
   if (trace.steps >= kStepsWorthACopy && backend.device().is_cpu()) weight = row_major(weight);
   for (int64_t t = 0; t < trace.steps && batch > 0; ++t) {
-    Kind::step(trace, t, at(projected, t), backend.run(family::Matmul{at(trace.states, t), weight, weight.dtype, {given[kCellBias]}}));
+    Kind::step(
+        trace, t, at(projected, t),
+        backend.run(family::Matmul{at(trace.states, t), weight, weight.dtype, {given[kCellBias]}}));
   }
   if (is_lstm) backend.copy(at(trace.states, trace.steps + 1), at(trace.inner, trace.steps));
   return trace;
@@ -269,10 +272,11 @@ Value run(Cell cell, bool is_reversed, Values arrays) {
 
   std::vector<Value> inputs(arrays.begin(), arrays.end());
   inputs.insert(inputs.end(), {trace.gates, trace.inner});
-  return record(trace.states, sources_of(inputs, true),
-                fused_or_composite([=](Backward& back) { backward<Kind>(cell, is_reversed, back); },
-                    [=](Values given) { return run_cell_in_ops(cell, is_reversed, given); }),
-                Saves::kResult);
+  return record(
+      trace.states, sources_of(inputs, true),
+      fused_or_composite([=](Backward& back) { backward<Kind>(cell, is_reversed, back); },
+                         [=](Values given) { return run_cell_in_ops(cell, is_reversed, given); }),
+      Saves::kResult);
 }
 
 }  // namespace

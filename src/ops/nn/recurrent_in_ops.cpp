@@ -24,7 +24,8 @@ Value step(Cell cell, const Value& projected, const Value& recurrent, const Valu
   if (cell == Cell::kLstm) {
     enum Gate { kInput, kForget, kCandidate, kOutput };
     const std::vector<Value> gates = gates_of(cell, projected + recurrent);
-    memory = sigmoid(gates[kForget]) * memory + sigmoid(gates[kInput]) * squashed(gates[kCandidate]);
+    memory =
+        sigmoid(gates[kForget]) * memory + sigmoid(gates[kInput]) * squashed(gates[kCandidate]);
     return sigmoid(gates[kOutput]) * squashed(memory);
   }
   enum Gate { kReset, kUpdate, kCandidate };

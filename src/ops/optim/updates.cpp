@@ -43,7 +43,8 @@ void update(UpdateKind kind, const UpdateSettings& settings, Tensor& weight, con
   weight = in_order(weight, order);
   const Tensor ordered_grad = in_order(grad, order);
   family::Update call{kind, settings, weight, ordered_grad};
-  for (const State& state : states) call.state.push_back(*state.tensor = in_order(*state.tensor, order));
+  for (const State& state : states)
+    call.state.push_back(*state.tensor = in_order(*state.tensor, order));
   weight.backend().run(call);
 }
 

@@ -140,8 +140,7 @@ Tensor poisson_variates(const Tensor& rate, const Dims& shape, Generator& genera
   const Tensor places = true_positions(flattened(is_high, shape));
   const Tensor rates = gather_along(flattened(rate, shape), places, 0);
   counts = reshaped(counts, {counts.size()});
-  scatter_into(counts, places, until_accepted(propose_poisson, rates, generator), 0,
-                           false);
+  scatter_into(counts, places, until_accepted(propose_poisson, rates, generator), 0, false);
   return reshaped(counts, shape);
 }
 

@@ -110,8 +110,7 @@ Tensor forward(Tensor planes) {
     const int64_t radix = radix_of(length);
     if (radix == 1) return reshaped(bluestein(planes), shape);
     const int64_t rest = length / radix;
-    planes =
-        matmul(dft_matrix(radix, backend), reshaped(planes, {2 * radix, rest * lanes}));
+    planes = matmul(dft_matrix(radix, backend), reshaped(planes, {2 * radix, rest * lanes}));
     if (rest == 1) break;
     const Tensor angles =
         progression({1, radix, 1, 1}, 0.0, kTurn / static_cast<double>(length), backend) *

@@ -74,7 +74,8 @@ Value transform(const Value& x, const Transform& plan) {
   adjoint.inverse = !plan.inverse;
   adjoint.kept = x.shape[plan.axis];
   adjoint.drops_imaginary = !is_complex(x.dtype);
-  return record_linear(transformed(x, plan), x, [adjoint](const Value& grad) { return transform(grad, adjoint); });
+  return record_linear(transformed(x, plan), x,
+                       [adjoint](const Value& grad) { return transform(grad, adjoint); });
 }
 
 Transform plan_for(int axis, int64_t length, bool inverse, std::string_view norm) {
@@ -152,7 +153,8 @@ Value stft(const Value& x, int64_t n_fft, Length hop_length, const Value& window
           shortest, " samples", center ? " to reflect" : "");
 
   return saving_narrow({x, window}, [=](Values inputs) {
-    const Value signal = pad(astype(inputs[0], DType::kFloat32), Dims{margin}, Dims{margin}, "reflect");
+    const Value signal =
+        pad(astype(inputs[0], DType::kFloat32), Dims{margin}, Dims{margin}, "reflect");
     Value frames = frames_of(signal, n_fft, hop);
     if (inputs[1].defined()) {
       const int64_t spare = n_fft - inputs[1].size();

@@ -115,8 +115,9 @@ Value random_color_jitter(const Value& images, double brightness, double contras
 
   const Amounts amounts{brightness, contrast, saturation, hue};
   require(images.dtype != DType::kBool, "needs numbers, but got ", images);
-  return saving_narrow({images, draws_for(images, 4, generator)},
-                       [amounts](Values inputs) { return jittered(inputs[0], inputs[1], amounts); });
+  return saving_narrow({images, draws_for(images, 4, generator)}, [amounts](Values inputs) {
+    return jittered(inputs[0], inputs[1], amounts);
+  });
 }
 
 const OpDefinitions kAugmentationOps([](Registry& registry) {

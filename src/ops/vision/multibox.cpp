@@ -24,9 +24,7 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 Tensor both(const Tensor& a, const Tensor& b) { return apply<math::LogicalAnd>(a, b); }
 
 Tensor largest(const Tensor& x, int axis) { return reduce(Reduction::kMax, x, 1U << axis); }
-Tensor place_of_largest(const Tensor& x, int axis) {
-  return arg_reduce(Reduction::kMax, x, axis);
-}
+Tensor place_of_largest(const Tensor& x, int axis) { return arg_reduce(Reduction::kMax, x, axis); }
 
 // 0, 1, ... along that axis of x.
 Tensor places_along(const Tensor& x, int axis) {
@@ -80,7 +78,8 @@ Value multibox_prior(Ints size, Reals sizes, std::optional<Reals> given_ratios,
   const std::vector<double> edges = anchor_edges(sizes, ratios, cells[0] / cells[1]);
   const Dims shape = to_shape(Dims{grid[0], grid[1], std::ssize(edges) / 4, 4});
   const auto centres = [&](int axis, const std::array<double, 4>& moved_edges) {
-    const Tensor line = sequence(grid[axis], offsets[axis] * steps[axis], steps[axis], DType::kFloat64, device);
+    const Tensor line =
+        sequence(grid[axis], offsets[axis] * steps[axis], steps[axis], DType::kFloat64, device);
     return along_axis(line, axis, 4) * vector_like(line, moved_edges);
   };
   const Tensor one_cell = from_host(edges.data(), {shape[2], 4}, DType::kFloat64, device);
@@ -113,7 +112,7 @@ Tensor match_one_to_one(const Tensor& overlaps) {
   const Tensor anchors = places_along(overlaps, 2);
   const auto take_out = [&](const Tensor& places, int axis) {
     scatter_into(remaining, places, view::broadcast(taken, with_size(overlaps.shape, axis, 1)),
-                    axis, false);
+                 axis, false);
   };
   Tensor matches = full(with_size(overlaps.shape, 1, 1), -1, DType::kInt64, backend);
   for (int64_t round = 0; round < std::min(overlaps.shape[1], overlaps.shape[2]); ++round) {
@@ -136,8 +135,8 @@ Tensor hardest(const Tensor& candidates, const Tensor& scores, const Tensor& wan
   // A NaN would sort after the anchors that are no candidates.
   const Tensor keys = where(candidates, where(apply<math::IsNan>(background), 0, background), 2);
   const Tensor chosen = empty(candidates.shape, DType::kBool, backend);
-  scatter_into(chosen, sort(keys, 2, false).order,
-                  apply<math::Less>(places_along(keys, 2), wanted), 2, false);
+  scatter_into(chosen, sort(keys, 2, false).order, apply<math::Less>(places_along(keys, 2), wanted),
+               2, false);
   return both(chosen, candidates);
 }
 
@@ -240,8 +239,7 @@ Value multibox_detection(const Value& probabilities, const Value& offsets, const
   const Tensor is_found = apply<math::GreaterEqual>(scores, threshold);
   const Tensor order = sort(where(is_found, scores * -1, kInfinity), 1, false).order;
   const std::vector<Value> columns{cast(classes, compute), scores, boxes};
-  const Tensor rows =
-      gather_along(where(is_found, concatenate(columns, 2), -1), order, 1);
+  const Tensor rows = gather_along(where(is_found, concatenate(columns, 2), -1), order, 1);
 
   const Tensor sorted_classes = view::narrow(rows, 2, 0, 1);
   const int64_t kept = top_k > 0 ? std::min(top_k, count) : count;

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "ops/rows/families.h"
 #include "ops/reference/spectra.h"
+#include "ops/rows/families.h"
 
 namespace tenon::test {
 namespace {

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ops/rows/families.h"
 #include "ops/reference/lanes.h"
 #include "ops/reference/matrices.h"
+#include "ops/rows/families.h"
 
 namespace tenon::test {
 namespace {

@@ -2,8 +2,8 @@
 #include <cmath>
 #include <map>
 
-#include "ops/rows/families.h"
 #include "ops/reference/lanes.h"
+#include "ops/rows/families.h"
 
 namespace tenon::test {
 namespace {

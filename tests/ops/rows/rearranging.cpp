@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <functional>
 
-#include "ops/rows/families.h"
 #include "ops/reference/lanes.h"
+#include "ops/rows/families.h"
 
 namespace tenon::test {
 namespace {

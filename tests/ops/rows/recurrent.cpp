@@ -1,7 +1,7 @@
 #include <cmath>
 
-#include "ops/rows/families.h"
 #include "ops/reference/layers.h"
+#include "ops/rows/families.h"
 
 namespace tenon::test {
 namespace {

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numbers>
 
-#include "ops/rows/families.h"
 #include "ops/reference/philox.h"
+#include "ops/rows/families.h"
 
 namespace tenon::test {
 namespace {

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "ops/rows/families.h"
 #include "ops/reference/lanes.h"
+#include "ops/rows/families.h"
 
 namespace tenon::test {
 namespace {

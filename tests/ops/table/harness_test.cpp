@@ -1,9 +1,9 @@
 // The table is only worth having if it notices mistakes, so plant some.
 #include <cmath>
 
-#include "support/checks.h"
 #include "ops/table/expected_gradients.h"
 #include "ops/table/pointwise_row.h"
+#include "support/checks.h"
 
 namespace tenon::test {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "support/layouts.h"
 #include "ops/table/arguments.h"
+#include "support/layouts.h"
 
 namespace tenon::test {
 

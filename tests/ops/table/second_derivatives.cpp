@@ -119,7 +119,8 @@ std::string SecondDerivatives::input_mismatch(size_t input, const Tensor& actual
   for (const Probe& probe : probes_) {
     if (probe.input != input) continue;
     double got = 0;
-    for (size_t i = 0; i < probe.direction.size(); ++i) got += probe.direction[i] * actual.values[i];
+    for (size_t i = 0; i < probe.direction.size(); ++i)
+      got += probe.direction[i] * actual.values[i];
     double expected = 0;
     double squares = 1;
     size_t next = 0;

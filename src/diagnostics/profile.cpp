@@ -1,4 +1,4 @@
-#include "base/profile.h"
+#include "diagnostics/profile.h"
 
 #include <algorithm>
 #include <cerrno>
@@ -117,13 +117,13 @@ void start() {
   all.calls.clear();
   all.kernels = 0;
   all.started = Clock::now();
-  running = true;
+  is_profiling = true;
 }
 
 void stop() {
   Records& all = records();
   const std::lock_guard lock(all.mutex);
-  if (running.exchange(false)) all.stopped = Clock::now();
+  if (is_profiling.exchange(false)) all.stopped = Clock::now();
 }
 
 std::string report() {

@@ -1,18 +1,18 @@
 // The profiler: time per op, and a trace for Chrome's viewer. While it is off, an op pays one load.
 #pragma once
 
-#include <atomic>
 #include <chrono>
 #include <string>
 #include <vector>
+
+#include "array/backend.h"
 
 namespace tn::profile {
 
 // A trace keeps this many calls of ops, and as many of kernels. The report counts every op.
 inline constexpr size_t kMostTracedCalls = 1'000'000;
 
-inline std::atomic<bool> running{false};
-inline bool is_running() { return running.load(std::memory_order_relaxed); }
+inline bool is_running() { return is_profiling.load(std::memory_order_relaxed); }
 
 // Drops what was gathered before.
 void start();
