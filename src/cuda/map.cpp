@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 
+#include "array/families/map.h"
 #include "cuda/cuda_backend.h"
 #include "cuda/device/plans.h"
 #include "math/pointwise.h"
@@ -23,7 +24,6 @@ constexpr int64_t kLeastForRareProgram = 1 << 14;
 
 namespace basic {
 using namespace math;  // NOLINT(google-build-using-namespace): the list is written in it
-#include "array/families/map.h"
 #include "cuda/kernels/basic-inl.h"
 
 template <class... Ops>

@@ -142,7 +142,7 @@ std::string report() {
         {text(total.calls), fixed_point(time / 1000, 3), fixed_point(time / total.calls / 100, 1),
          fixed_point(1000 * time / std::max<int64_t>(sum.time.count(), 1), 1) + "%"});
   }
-  const Nanoseconds elapsed = (running ? Clock::now() : all.stopped) - all.started;
+  const Nanoseconds elapsed = (is_running() ? Clock::now() : all.stopped) - all.started;
   table += text(sum.calls, " calls took ", fixed_point(sum.time.count() / 1000, 3), " ms of the ",
                 fixed_point(elapsed.count() / 1000, 3), " ms profiled.\n");
   if (sum.calls > std::ssize(all.calls))
@@ -197,7 +197,7 @@ Span::~Span() {
   open_kernels = outer_kernels_;
   Records& all = records();
   const std::lock_guard lock(all.mutex);
-  if (!running || start_ < all.started) return;
+  if (!is_running() || start_ < all.started) return;
   try {
     const Activity activity{op_, is_gradient_};
     Total& total = all.totals[activity];

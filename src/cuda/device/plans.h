@@ -4,6 +4,7 @@
 #include "array/families/window.h"
 #include "array/loop.h"
 #include "array/tensor.h"
+#include "base/scalar.h"
 #include "cuda/device/launcher.h"
 
 namespace tn::cuda {
