@@ -35,14 +35,16 @@ tn_status tn_backward(tn_array root, tn_array seed, tn_round round, uint32_t fla
 tn_status tn_grad(tn_array root, tn_array seed, const tn_array* inputs, int32_t n_inputs,
                   uint32_t flags, tn_array* grads) {
   const tn_status status = guard(__func__, [&] {
-    check_flags(flags, TN_KEEP_GRAPH | TN_RECORD_GRAD);
+    check_flags(flags, TN_KEEP_GRAPH | TN_RECORD_GRAD | TN_OMIT_UNREACHED);
     const std::span<tn_array> room = list(grads, n_inputs, "grads");
     const WalkOptions options{.keeps_graph = (flags & TN_KEEP_GRAPH) != 0,
                               .records = (flags & TN_RECORD_GRAD) != 0};
-    hand_out(gradients(arrays().get(root)->snapshot(true),
-                       seed != 0 ? arrays().get(seed)->snapshot(true) : Value(),
-                       tracked_values(list(inputs, n_inputs, "inputs")), options),
-             room);
+    hand_out(
+        gradients(arrays().get(root)->snapshot(true),
+                  seed != 0 ? arrays().get(seed)->snapshot(true) : Value(),
+                  tracked_values(list(inputs, n_inputs, "inputs")), options,
+                  (flags & TN_OMIT_UNREACHED) != 0 ? Unreached::kUndefined : Unreached::kZeros),
+        room);
   });
   // Cleared last, since `grads` may be the same list as `inputs`.
   if (status != TN_OK && grads != nullptr) std::fill_n(grads, n_inputs, 0);

@@ -33,20 +33,29 @@ inline std::vector<Value> tracked_values(std::span<const tn_array> handles) {
 }
 
 // Gives each of `count` arrays, which `array(i)` supplies, a handle in `slot(i)`, or none of them.
+// A null array gets the handle 0.
 template <class Array, class Slot>
 void hand_out(size_t count, Array&& array, Slot&& slot) {
   size_t made = 0;
   try {
-    for (; made < count; ++made) slot(made) = arrays().add(array(made));
+    for (; made < count; ++made) {
+      VariablePtr next = array(made);
+      slot(made) = next == nullptr ? 0 : arrays().add(std::move(next));
+    }
   } catch (...) {
-    while (made > 0) arrays().remove(std::exchange(slot(--made), 0));
+    while (made > 0) {
+      if (slot(--made) != 0) arrays().remove(std::exchange(slot(made), 0));
+    }
     throw;
   }
 }
 
 inline void hand_out(Values values, std::span<tn_array> handles) {
   hand_out(
-      values.size(), [&](size_t i) { return std::make_shared<Variable>(Value(values[i])); },
+      values.size(),
+      [&](size_t i) {
+        return values[i].defined() ? std::make_shared<Variable>(Value(values[i])) : nullptr;
+      },
       [&](size_t i) -> tn_array& { return handles[i]; });
 }
 

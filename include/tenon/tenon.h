@@ -523,9 +523,10 @@ typedef uint64_t tn_round;
 enum {
   /** Keeps the saved values, so that backward can pass here again. */
   TN_KEEP_GRAPH = 1,
-  /** For tn_grad() alone: records the gradients, so that they have gradients too. Keeps the graph.
-   */
-  TN_RECORD_GRAD = 2
+  /** For tn_grad() alone: keeps the graph, and records the gradients for a further pass. */
+  TN_RECORD_GRAD = 2,
+  /** For tn_grad() alone: an input that the root does not depend on gets the handle 0. */
+  TN_OMIT_UNREACHED = 4
 };
 
 /**
@@ -560,9 +561,10 @@ TN_API tn_status tn_array_zero_grad(tn_array array);
 /**
  * Gives the gradient of `root` for each of `inputs` as a new array in `grads`, and changes no
  * array's own gradient. `seed` is as in tn_backward(). Each input must require a gradient or have
- * been recorded, and one that `root` does not depend on gets zeros. With TN_RECORD_GRAD the results
- * can be differentiated again, to any order. That later pass fails with TN_ERROR_UNSUPPORTED, and
- * names the op, if it needs a derivative that an op lacks. On failure `grads` holds zeros.
+ * been recorded, and one that `root` does not depend on gets zeros by default. With TN_RECORD_GRAD
+ * the results can be differentiated again, to any order. That later pass fails with
+ * TN_ERROR_UNSUPPORTED, and names the op, if it needs a derivative that an op lacks. On failure
+ * `grads` holds zeros.
  */
 TN_API tn_status tn_grad(tn_array root, tn_array seed, const tn_array* inputs, int32_t n_inputs,
                          uint32_t flags, tn_array* grads);

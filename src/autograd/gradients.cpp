@@ -20,6 +20,17 @@ Value zeros_for(const Node& node) {
   return constant(node.shape(), 0, node.dtype(), node.backend());
 }
 
+using GradientsByNode = std::unordered_map<const Node*, Value>;
+
+GradientsByNode reached(Values roots, std::span<Value> seeds, Values inputs, WalkOptions options) {
+  GradientsByNode found;
+  if (inputs.empty()) return found;
+  Walk(roots, inputs, options).run(seeds, [&](const Node& node, Value grad) {
+    found[&node] = std::move(grad);
+  });
+  return found;
+}
+
 }  // namespace
 
 void backward(const Value& root, const Tensor& seed, Round round, bool keeps_graph) {
@@ -37,19 +48,15 @@ void backward(const Value& root, const Tensor& seed, Round round, bool keeps_gra
 
 std::vector<Value> sparse_gradients(Values roots, std::span<Value> seeds, Values inputs,
                                     WalkOptions options) {
+  GradientsByNode found = reached(roots, seeds, inputs, options);
   std::vector<Value> results;
-  if (inputs.empty()) return results;
-  std::unordered_map<const Node*, Value> found;
-  Walk(roots, inputs, options).run(seeds, [&](const Node& node, Value grad) {
-    found[&node] = std::move(grad);
-  });
   results.reserve(inputs.size());
   for (const Value& input : inputs) results.push_back(found[input.node.get()]);
   return results;
 }
 
 std::vector<Value> gradients(const Value& root, const Value& seed, Values inputs,
-                             WalkOptions options) {
+                             WalkOptions options, Unreached unreached) {
   Value start = checked_seed(root, options.records ? seed : Value(seed.untracked()));
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (inputs[i].tracked()) continue;
@@ -57,9 +64,13 @@ std::vector<Value> gradients(const Value& root, const Value& seed, Values inputs
          ", neither requires a gradient nor was recorded; make it require one before recording "
          "the ops that use it");
   }
-  std::vector<Value> results = sparse_gradients({&root, 1}, {&start, 1}, inputs, options);
+  const GradientsByNode found = reached({&root, 1}, {&start, 1}, inputs, options);
+  std::vector<Value> results(inputs.size());
   for (size_t i = 0; i < results.size(); ++i) {
-    if (!results[i].defined()) results[i] = zeros_for(*inputs[i].node);
+    const auto entry = found.find(inputs[i].node.get());
+    if (entry == found.end() && unreached == Unreached::kUndefined) continue;
+    const bool is_zero = entry == found.end() || !entry->second.defined();
+    results[i] = is_zero ? zeros_for(*inputs[i].node) : entry->second;
     if (options.records) results[i] = tracked_anyway(results[i]);
   }
   return results;

@@ -9,6 +9,7 @@ INCLUDE_FOLDER = Path(__file__).resolve().parents[2] / "include"
 COMMENT = re.compile(r"/\*.*?\*/", re.DOTALL)
 FUNCTION = re.compile(r"^(TN_API|static inline) ([\w\s*]+?)\s*(\w+)\(([^)]*)\)", re.MULTILINE)
 DECLARATOR = re.compile(r"(.+?) ?\b(\w+)((?:\[\w*\])*)")
+FUNCTION_POINTER = re.compile(r"(.+?) ?\(\*(\w+)\)\(([^)]*)\)")
 STRUCT = re.compile(r"typedef struct (\w+) \{(.*?)\} \1;", re.DOTALL)
 MEMBER = re.compile(
     r"\s*(?:union \{(?P<members>.*?)\} (?P<union>\w+)|(?P<plain>[^;]+));", re.DOTALL
@@ -21,10 +22,18 @@ def squeeze(text: str) -> str:
 
 def name_and_type(declaration: str) -> tuple[str, str]:
     """Splits "int64_t shape[4]" into "shape" and "int64_t[4]"."""
+    if pointer := FUNCTION_POINTER.fullmatch(squeeze(declaration)):
+        return pointer[2], f"{pointer[1]} (*)({types_of(pointer[3])})"
     match = DECLARATOR.fullmatch(squeeze(declaration))
     if not match:
         raise ValueError(f"cannot read the declaration {declaration!r}")
     return match[2], match[1] + match[3]
+
+
+def types_of(parameters: str) -> str:
+    if parameters == "void":
+        return parameters
+    return ", ".join(name_and_type(each)[1] for each in parameters.split(","))
 
 
 def fields_of(body: str, prefix: str = "") -> dict[str, str]:
@@ -64,9 +73,7 @@ class Header:
         functions = []
         for match in FUNCTION.finditer(self.text):
             linkage, result, name, parameters = match.groups()
-            if parameters != "void":
-                parameters = ", ".join(name_and_type(each)[1] for each in parameters.split(","))
-            prototype = f"{squeeze(result)} {name}({parameters})"
+            prototype = f"{squeeze(result)} {name}({types_of(parameters)})"
             documented = match.start() in documented_at
             functions.append(Function(name, prototype, linkage == "TN_API", documented))
         return functions

@@ -17,6 +17,7 @@ enum { TN_A = 0, /* not TN_IN_A_COMMENT */ TN_B };
 #define TN_PLUS(x) \\
   ((x) + 1)
 typedef uint64_t tn_handle;
+typedef int32_t (*tn_callback)(void* context, int64_t count);
 typedef struct tn_pair {
   int64_t shape[TN_B]; /* a comment; with a semicolon */
   union {
@@ -55,7 +56,8 @@ class ReaderTest(unittest.TestCase):
 
     def test_types(self) -> None:
         fields = {"shape": "int64_t[TN_B]", "value.real": "double", "value.text": "const char*"}
-        self.assertEqual(self.header.typedefs(), {"tn_handle": "uint64_t"})
+        typedefs = {"tn_handle": "uint64_t", "tn_callback": "int32_t (*)(void*, int64_t)"}
+        self.assertEqual(self.header.typedefs(), typedefs)
         self.assertEqual(self.header.structs(), {"tn_pair": fields})
 
 

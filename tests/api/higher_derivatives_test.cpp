@@ -105,6 +105,18 @@ ENGINE_TEST("a recorded seed has a gradient", "[autograd]") {
   CHECK_VALUES(x.grad(), 2, 20);
 }
 
+ENGINE_TEST("an input that the root does not depend on can be told from a zero", "[autograd]") {
+  const Array x = leaf({-1, -2});
+  const Array unused = leaf({1});
+  const Array y = record("relu", {x});
+  const Handles inputs{x.handle(), unused.handle()};
+  CHECK_VALUES(gradients(y, inputs, TN_KEEP_GRAPH)[1], 0);
+  Handles out{1, 1};
+  ok(tn_grad(y.handle(), 0, inputs.data(), 2, TN_OMIT_UNREACHED, out.data()));
+  CHECK_VALUES(Array(out[0]), 0, 0);
+  CHECK(out[1] == 0);
+}
+
 ENGINE_TEST("tn_grad refuses what it cannot answer", "[autograd]") {
   const Array x = leaf({1, 2});
   const Array plain = vector_of({1, 2});
@@ -115,7 +127,7 @@ ENGINE_TEST("tn_grad refuses what it cannot answer", "[autograd]") {
   CHECK(out == Handles{0, 0});
   CHECK_FAILS(tn_grad(plain.handle(), 0, inputs.data(), 1, 0, out.data()), TN_ERROR_STATE,
               "recorded");
-  CHECK_FAILS(tn_grad(y.handle(), 0, inputs.data(), 1, 4, out.data()), TN_ERROR_ARGUMENT, "flags");
+  CHECK_FAILS(tn_grad(y.handle(), 0, inputs.data(), 1, 8, out.data()), TN_ERROR_ARGUMENT, "flags");
   CHECK_FAILS(tn_grad(y.handle(), 0, inputs.data(), 1, 0, nullptr), TN_ERROR_ARGUMENT, "grads");
   CHECK_FAILS(tn_grad(y.handle(), 0, inputs.data(), -1, 0, out.data()), TN_ERROR_ARGUMENT, "-1");
   CHECK_FAILS(tn_grad(y.handle(), vector_of({1}).handle(), inputs.data(), 1, 0, out.data()),

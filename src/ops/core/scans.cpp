@@ -36,9 +36,10 @@ Value product_gradient(const Tensor& grad, const Tensor& x, int axis) {
 }
 
 // Each round doubles the number of factors that a product reaches back over. Nothing is divided,
-// so the derivatives of every order are right at a zero too.
+// so the derivatives of every order are right at a zero too. Every factor adds a rounding to each
+// pass, which a long line would show in float32.
 Value products_by_doubling(const Value& x, int axis) {
-  Value products = astype(x, compute_type(x.dtype));
+  Value products = astype(x, DType::kFloat64);
   for (int64_t reach = 1; reach < x.shape[axis]; reach *= 2) {
     products =
         products * pad_with(narrow(products, axis, 0, x.shape[axis] - reach), axis, reach, 0, 1);

@@ -72,7 +72,10 @@ double largest_singular_value(const Tensor& matrix) {
     }
   }
   long double largest = 0;
-  for (const Row& row : rows) largest = std::max(largest, inner(row, row));
+  for (const Row& row : rows) {
+    const long double square = inner(row, row);
+    if (std::isnan(square) || square > largest) largest = square;
+  }
   return static_cast<double>(std::sqrt(largest));
 }
 

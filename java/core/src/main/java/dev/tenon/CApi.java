@@ -16,6 +16,7 @@ final class CApi {
   static final int IN_PLACE = 2;
   static final int KEEP_GRAPH = 1;
   static final int RECORD_GRAD = 2;
+  static final int OMIT_UNREACHED = 4;
   static final int ARRAY_REQUIRES_GRAD = 1;
   static final int ARRAY_RECORDED = 2;
   static final int OP_DIFFERENTIABLE = 1;

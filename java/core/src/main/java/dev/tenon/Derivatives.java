@@ -64,13 +64,16 @@ public final class Derivatives {
     requireTracked(output, inputs);
     return Scope.call(
         () -> {
-          List<NDArray> gradients = compute(output, inputs, trackedSeed(output, seed));
+          List<NDArray> gradients = compute(output, inputs, seed);
           List<NDArray> results = new ArrayList<>();
           for (int i = 0; i < gradients.size(); i++) {
-            if (isUnreached(gradients.get(i))) {
+            NDArray input = inputs.get(i);
+            NDArray gradient = gradients.get(i);
+            if (gradient == null) {
               whenUnreached.accept(i);
+              gradient = Op.named("zeros").invoke(input.shape(), input.dtype(), input.device());
             }
-            results.add(linked(gradients.get(i), inputs.get(i)));
+            results.add(linked(gradient, input));
           }
           return List.copyOf(results);
         });
@@ -97,22 +100,6 @@ public final class Derivatives {
   }
 
   /**
-   * The engine gives zeros to an input that it does not reach. Every other gradient is computed
-   * from the seed, so with a tracked seed the two can be told apart.
-   */
-  private static NDArray trackedSeed(NDArray output, NDArray seed) {
-    if (seed == null) {
-      return Op.named("ones").invoke(output.shape(), output.dtype(), output.device()).track();
-    }
-    return seed.isTracked() ? seed : seed.to(output.dtype()).track();
-  }
-
-  /** A custom gradient may ignore the seed, so an untracked gradient need not be zeros. */
-  private static boolean isUnreached(NDArray gradient) {
-    return !gradient.isTracked() && Op.named("all").invoke(gradient.equal(0)).item() != 0;
-  }
-
-  /**
    * The gradient, with a derivative of zero added for its input. The next derivative of a linear
    * piece, such as a ReLU, is then zeros, and does not count as unreached.
    */
@@ -120,10 +107,11 @@ public final class Derivatives {
     return Op.named("where").invoke(true, gradient, input);
   }
 
+  /** An input that no gradient reaches gets null. */
   private static List<NDArray> compute(NDArray output, List<NDArray> inputs, NDArray seed) {
     long[] handles = NDArray.handles(inputs);
     long root = output.handle();
-    long seedHandle = seed.handle();
+    long seedHandle = seed == null ? 0 : seed.handle();
     Garbage.makeRoom(output.device());
     Frame frame = Frame.open(2L * handles.length * Long.BYTES);
     long given = frame.put(handles);
@@ -136,7 +124,7 @@ public final class Derivatives {
                   seedHandle,
                   given,
                   handles.length,
-                  CApi.RECORD_GRAD,
+                  CApi.RECORD_GRAD | CApi.OMIT_UNREACHED,
                   frame.address + results));
     } finally {
       Reference.reachabilityFence(output);

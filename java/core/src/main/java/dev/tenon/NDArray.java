@@ -75,8 +75,8 @@ public final class NDArray implements AutoCloseable {
   /** Takes over new handles. */
   static List<NDArray> adoptAll(long[] handles) {
     return Arrays.stream(handles)
-        .mapToObj(handle -> describe(handle, true))
-        .collect(Collectors.toUnmodifiableList());
+        .mapToObj(handle -> handle == 0 ? null : describe(handle, true))
+        .collect(Collectors.toList());
   }
 
   /** A recorded copy of the array behind a handle that stays someone else's. */
@@ -303,15 +303,6 @@ public final class NDArray implements AutoCloseable {
     if (on) {
       BackwardPass.noteNewGraph();
     }
-    return markRequiresGrad(on);
-  }
-
-  /** For a seed of the binding's own, which hides no part of a program's computation. */
-  NDArray track() {
-    return markRequiresGrad(true);
-  }
-
-  private NDArray markRequiresGrad(boolean on) {
     check(Garbage.retrying(() -> CApi.tn_array_set_requires_grad(handle(), on ? 1 : 0)));
     return this;
   }
