@@ -72,7 +72,7 @@ public final class NDArray implements AutoCloseable {
     return described(frame, 0, owned);
   }
 
-  /** Takes over new handles. */
+  /** Takes over new handles. The handle 0 becomes null. */
   static List<NDArray> adoptAll(long[] handles) {
     return Arrays.stream(handles)
         .mapToObj(handle -> handle == 0 ? null : describe(handle, true))
