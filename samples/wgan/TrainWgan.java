@@ -26,15 +26,15 @@ public final class TrainWgan {
   /** Turns unit noise into deviations of 1 and 0.5, with a correlation of 0.8. */
   private static final float[][] TARGET_MIXING = {{1, 0.4f}, {0, 0.3f}};
 
-  private static final int STEPS = 600;
+  private static final int STEPS = 1200;
   private static final int CRITIC_STEPS = 5;
-  private static final int REPORT_INTERVAL = 100;
-  private static final int BATCH = 128;
+  private static final int REPORT_INTERVAL = 200;
+  private static final int BATCH = 256;
   private static final int REPORT_POINTS = 4000;
   private static final int WIDTH = 32;
-  private static final float GENERATOR_RATE = 0.003f;
+  private static final float GENERATOR_RATE = 0.0005f;
   private static final float CRITIC_RATE = 0.01f;
-  private static final float PENALTY_WEIGHT = 0.3f;
+  private static final float PENALTY_WEIGHT = 1;
   private static final int[] COORDINATES = {1};
   private static final int[] POINTS = {0};
 
@@ -75,8 +75,9 @@ public final class TrainWgan {
   private static Trainer trainer(Model model, float rate, int steps) {
     Tracker falling =
         Tracker.cosine().setBaseValue(rate).optFinalValue(0).setMaxUpdates(steps).build();
+    // With momentum, the two networks would keep overshooting each other.
     Optimizer adam =
-        Optimizer.adam().optLearningRateTracker(falling).optBeta1(0.5f).optBeta2(0.9f).build();
+        Optimizer.adam().optLearningRateTracker(falling).optBeta1(0).optBeta2(0.9f).build();
     // DJL asks for a loss, but the steps below compute their own.
     Trainer trainer =
         model.newTrainer(
