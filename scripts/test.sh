@@ -83,5 +83,6 @@ test_threads() {
   need engine samples python
   exclusively build_thread_tests
   # ThreadSanitizer cannot start under the widest address randomisation.
-  TSAN_OPTIONS=halt_on_error=1 setarch -R "$build/tsan/bin/tenon_thread_tests"
+  TSAN_OPTIONS=halt_on_error=1 setarch -R "$build/tsan/bin/tenon_thread_tests" \
+    --durations yes '[threads]'
 }

@@ -82,10 +82,13 @@ add_test(NAME ops.pointwise COMMAND tenon_tests [pointwise])
 add_test(NAME ops.networks COMMAND tenon_tests [networks])
 add_test(NAME ops.direct_convolution COMMAND tenon_tests [networks] -c convolution)
 set_tests_properties(ops.direct_convolution PROPERTIES ENVIRONMENT TENON_WINOGRAD=0 LABELS slow)
-# The composites that stand in for optional kernels.
-add_test(NAME ops.composites COMMAND tenon_tests [networks])
-set_tests_properties(ops.composites PROPERTIES LABELS slow ENVIRONMENT
-                     "TENON_TEST_OPTIONAL_KERNELS=0;TENON_TEST_TARGETS=best;TENON_TEST_LAYOUT_STEP=8")
+# The composites that stand in for optional kernels. They run only ops that are tested elsewhere, so
+# a sanitizer or another system would have nothing new to see.
+if(NOT TENON_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
+  add_test(NAME ops.composites COMMAND tenon_tests [networks])
+  set_tests_properties(ops.composites PROPERTIES LABELS slow ENVIRONMENT
+                       "TENON_TEST_OPTIONAL_KERNELS=0;TENON_TEST_TARGETS=best;TENON_TEST_LAYOUT_STEP=8")
+endif()
 add_test(NAME ops.others COMMAND tenon_tests [table]~[pointwise]~[networks])
 add_test(NAME api COMMAND tenon_tests ~[table]~[limits])
 add_test(NAME internals COMMAND tenon_internal_tests)

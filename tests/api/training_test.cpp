@@ -45,7 +45,7 @@ ENGINE_TEST("the same seed trains to the same bits with 1, 2 and 4 threads", "[t
   CHECK((state_after_training(1, Optimizer::kSgd) != state_after_training(2, Optimizer::kSgd)));
 }
 
-ENGINE_TEST("two networks trained at once get the same bits as alone", "[training]") {
+ENGINE_TEST("two networks trained at once get the same bits as alone", "[training][threads]") {
   std::vector<Bytes> first;
   std::thread other([&] { first = state_after_training(1, Optimizer::kSgd); });
   const std::vector<Bytes> second = state_after_training(2, Optimizer::kAdam);
