@@ -7,6 +7,7 @@
 
 #include "base/dims.h"
 #include "base/dtype.h"
+#include "formats/float8.h"
 #include "formats/zip.h"
 
 namespace tn::formats {
@@ -30,11 +31,13 @@ struct Entry {
   std::string type_name;
   std::optional<DType> dtype;  // nothing if Tenon has no such type
   Dims shape;
-  std::optional<uint64_t> bytes;  // nothing if the size of an element is not known
+  std::optional<uint64_t> bytes;   // nothing if the size of an element is not known
+  const Float8* float8 = nullptr;  // how the elements are stored, if they are widened to `dtype`
   bool column_major = false;
   int swap_width = 1;               // the length of the runs of bytes to reverse
   std::optional<ZipMember> member;  // what holds the data, if not the file itself
   uint64_t offset = 0;              // of the data, within what holds it
+  size_t shard = 0;                 // which file holds it, if the entry is an index's
 
   // Sets the type's name, the dtype and the bytes. The shape must be set.
   void set_type(const StoredType& type);

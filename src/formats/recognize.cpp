@@ -9,7 +9,7 @@
 namespace tn::formats {
 namespace {
 
-constexpr int64_t kSniffedBytes = 256;
+constexpr int64_t kSniffedBytes = 512;
 
 struct Foreigner {
   std::string_view start;
@@ -30,7 +30,7 @@ constexpr Foreigner kForeigners[] = {
     {"version https://git-lfs",
      "a Git LFS pointer, which stands in for the weights; fetch them with git lfs pull"},
     {"<", "an HTML or XML page, as a failed download leaves; download the file itself again"},
-    {"{", "JSON text, such as a model's configuration, an index of shards or a server's error"},
+    {"{", "JSON text, such as a model's configuration or a server's error"},
     {"\x1f\x8b", "compressed with gzip; unpack it first"},
     {"\x89HDF", "an HDF5 file, as Keras writes; save its arrays with numpy.savez"},
     {"GGUF", "a GGUF file; use the model's safetensors file"},
@@ -40,6 +40,20 @@ std::string_view without_leading_space(std::string_view start) {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   if (start.starts_with(kByteOrderMark)) start.remove_prefix(kByteOrderMark.size());
   return start.substr(std::min(start.find_first_not_of(" \t\r\n"), start.size()));
+}
+
+bool is_tar(std::string_view start) {
+  constexpr size_t kMagicAt = 257;
+  return start.size() > kMagicAt && start.substr(kMagicAt).starts_with("ustar");
+}
+
+// An ONNX model has no magic. It starts with its small IR version as protobuf field 1, and goes on
+// with the tag of its producer, domain, version, text, graph or operator sets.
+bool is_onnx(std::string_view start) {
+  constexpr std::string_view kNextTags = "\x12\x1a\x22\x28\x32\x3a\x42";
+  constexpr char kHighestVersion = 31;
+  return start.size() > 2 && start[0] == '\x08' && start[1] > 0 && start[1] <= kHighestVersion &&
+         kNextTags.find(start[2]) != std::string_view::npos;
 }
 
 }  // namespace
@@ -58,6 +72,8 @@ Contents read_contents(Input& input) {
   if (start.starts_with(kMxnetMagic)) return read_mxnet(input);
   if (has_json && !is_plain_text(start.substr(0, 8))) return read_safetensors(input);
 
+  expect(!is_tar(start), "it is a tar archive; unpack it first");
+  expect(!is_onnx(start), "it is an ONNX model; use the model's safetensors file");
   for (const Foreigner& foreigner : kForeigners) {
     expect(!without_leading_space(start).starts_with(foreigner.start), "it is ",
            foreigner.description);

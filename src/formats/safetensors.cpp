@@ -134,6 +134,10 @@ class HeaderEvents {
     Entry entry{.name = name_, .shape = *array_.shape, .bytes = end - start, .offset = start};
     if (const StoredType* type = find_type(kTypes, *array_.type)) {
       entry.set_type(*type);
+    } else if (const Float8* float8 = find_float8(*array_.type)) {
+      entry.set_type({*array_.type, *array_.type, 1});
+      entry.dtype = DType::kBfloat16;
+      entry.float8 = float8;
     } else {
       entry.type_name = in_quotes(*array_.type);
     }

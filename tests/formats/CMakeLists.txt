@@ -9,7 +9,7 @@ if(NOT Python3_FOUND OR NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR CMAKE_CROSSCOM
   message(STATUS "Not testing weight files from Python: that needs a plain, native Linux build")
   return()
 endif()
-foreach(group loading damage saving large)
+foreach(group loading hub damage saving large)
   add_test(NAME weights.${group} COMMAND Python3::Interpreter -B -m unittest test_${group}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(weights.${group} PROPERTIES TIMEOUT 120

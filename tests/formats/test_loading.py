@@ -66,9 +66,9 @@ class LoadingTest(Case):
             load(FIXTURES / "object.npy")
         with self.fails(UNSUPPORTED, "sparse.params", "sparse (csr)"):
             load(FIXTURES / "sparse.params")
-        header = {"w": {"dtype": "F8_E4M3", "shape": [2], "data_offsets": [0, 2]}}
+        header = {"w": {"dtype": "F4", "shape": [4], "data_offsets": [0, 2]}}
         self.file.write_bytes(safetensors(header, b"ab"))
-        with self.fails(UNSUPPORTED, "F8_E4M3"):
+        with self.fails(UNSUPPORTED, "F4"):
             load(self.file)
 
     def test_an_unknown_name_lists_the_known_ones(self) -> None:

@@ -29,7 +29,8 @@ void read_array(WeightFile& file, const std::string& name, size_t file_size) {
   try {
     const Entry& entry = file.loadable(name);
     const size_t bytes = tn::element_count(entry.shape) * tn::size_of(*entry.dtype);
-    insist(bytes <= file_size * (entry.member ? kBestDeflateRatio : 1));
+    const size_t widening = entry.float8 != nullptr ? 2 : 1;
+    insist(bytes <= file_size * (entry.member ? kBestDeflateRatio : 1) * widening);
     file.read(entry, std::make_unique<char[]>(bytes).get());
   } catch (const tn::Error& error) {
     insist_on_refusal(error);
@@ -42,7 +43,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   auto stream =
       std::make_unique<std::istringstream>(std::string(reinterpret_cast<const char*>(data), size));
   try {
-    WeightFile file({std::move(stream), static_cast<int64_t>(size)}, "the input");
+    tn::formats::Input input(std::move(stream), static_cast<int64_t>(size));
+    tn::formats::within("the input", [&] { return tn::formats::read_shard_index(input); });
+    WeightFile file(std::move(input), "the input");
     for (const Entry& entry : file.contents().entries) read_array(file, entry.name, size);
   } catch (const tn::Error& error) {
     insist_on_refusal(error);
