@@ -1,5 +1,6 @@
 // Backward, and the gradients that it leaves.
 #include "autograd/gradients.h"
+#include "autograd/held.h"
 #include "capi/guard.h"
 #include "capi/handles.h"
 
@@ -23,13 +24,23 @@ tn_status tn_array_set_requires_grad(tn_array array, int32_t on) {
   return guard(__func__, [&] { arrays().get(array)->set_requires_grad(on != 0); });
 }
 
+tn_status tn_array_retain_grad(tn_array array) {
+  return guard(__func__, [&] { arrays().get(array)->retain_grad(); });
+}
+
 tn_status tn_backward(tn_array root, tn_array seed, tn_round round, uint32_t flags) {
   return guard(__func__, [&] {
-    check_flags(flags, TN_KEEP_GRAPH);
+    check_flags(flags, TN_KEEP_GRAPH | TN_HOLD_GRAPH);
+    require(flags != (TN_KEEP_GRAPH | TN_HOLD_GRAPH),
+            "TN_KEEP_GRAPH and TN_HOLD_GRAPH exclude each other");
     const Value start = arrays().get(root)->snapshot(true);
     backward(start, seed != 0 ? arrays().get(seed)->snapshot(false) : Value(), round,
-             (flags & TN_KEEP_GRAPH) != 0);
+             {.keeps_graph = flags == TN_KEEP_GRAPH, .holds_graph = flags == TN_HOLD_GRAPH});
   });
+}
+
+tn_status tn_release_held_graphs(int32_t as_constants) {
+  return guard(__func__, [&] { as_constants != 0 ? retire_held() : release_held(); });
 }
 
 tn_status tn_grad(tn_array root, tn_array seed, const tn_array* inputs, int32_t n_inputs,

@@ -187,8 +187,9 @@ TN_API tn_status tn_memory_reset_peak(tn_device device);
 TN_API tn_status tn_memory_trim(tn_device device);
 
 /**
- * Makes allocations fail with TN_ERROR_OUT_OF_MEMORY past `bytes` in use. 0 restores the default,
- * which is all the memory that the device, or the process's cgroup, has.
+ * Makes allocations fail with TN_ERROR_OUT_OF_MEMORY past `bytes` in use. The last one that fits is
+ * still rounded up, by an eighth of its size at most. 0 restores the default, which is all the
+ * memory that the device, or the process's cgroup, has.
  */
 TN_API tn_status tn_memory_set_limit(tn_device device, int64_t bytes);
 
@@ -526,7 +527,9 @@ enum {
   /** For tn_grad() alone: keeps the graph, and records the gradients for a further pass. */
   TN_RECORD_GRAD = 2,
   /** For tn_grad() alone: an input that the root does not depend on gets the handle 0. */
-  TN_OMIT_UNREACHED = 4
+  TN_OMIT_UNREACHED = 4,
+  /** For tn_backward() alone: keeps the saved values until tn_release_held_graphs(). */
+  TN_HOLD_GRAPH = 8
 };
 
 /**
@@ -536,11 +539,25 @@ enum {
 TN_API tn_status tn_array_set_requires_grad(tn_array array, int32_t on);
 
 /**
+ * Like tn_array_set_requires_grad(array, 1), but a recorded result keeps its history until a
+ * backward pass has released it. It collects the gradient of the ops that use it from now on,
+ * and that gradient still flows on to the arrays that it was computed from.
+ */
+TN_API tn_status tn_array_retain_grad(tn_array array);
+
+/**
  * Computes the gradient of `root` for every array in its history that requires one. `seed` is the
  * gradient of `root` itself, of the same shape, or 0 for ones. Saved values are released on the
  * way, so a second pass over the same ops fails with TN_ERROR_STATE, unless TN_KEEP_GRAPH was set.
  */
 TN_API tn_status tn_backward(tn_array root, tn_array seed, tn_round round, uint32_t flags);
+
+/**
+ * Releases the graphs that passes with TN_HOLD_GRAPH have gone through, on any thread. With
+ * `as_constants` 0, a later pass that reaches one of them fails. Otherwise their values count as
+ * constants from now on, and so do those of the held graphs that were released before.
+ */
+TN_API tn_status tn_release_held_graphs(int32_t as_constants);
 
 /**
  * Gives a new handle on the gradient of `array`. It is always the same array: later backward calls
@@ -640,8 +657,10 @@ typedef struct tn_weights_entry {
 
 /**
  * Opens a safetensors, NumPy (.npy, .npz) or MXNet (.params) file, told apart by content, and
- * checks its headers against its size. No array is loaded yet. A file that is missing, foreign,
- * damaged or past a limit fails with TN_ERROR_IO, and a sparse one with TN_ERROR_UNSUPPORTED.
+ * checks its headers against its size. The JSON index of a sharded model opens as one file that
+ * holds all the shards' arrays. 8-bit floats are described and loaded as bfloat16. No array is
+ * loaded yet. A file that is missing, foreign, damaged or past a limit fails with TN_ERROR_IO, and
+ * a sparse one with TN_ERROR_UNSUPPORTED.
  */
 TN_API tn_status tn_weights_open(const char* path, tn_weights* out);
 

@@ -33,17 +33,16 @@ GradientsByNode reached(Values roots, std::span<Value> seeds, Values inputs, Wal
 
 }  // namespace
 
-void backward(const Value& root, const Tensor& seed, Round round, bool keeps_graph) {
+void backward(const Value& root, const Tensor& seed, Round round, WalkOptions options) {
   Value start = checked_seed(root, seed);
-  Walk({&root, 1}, {}, {.keeps_graph = keeps_graph})
-      .run({&start, 1}, [round](const Node& leaf, Value grad) {
-        const VariablePtr target = leaf.gradient();
-        if (target == nullptr) return;
-        if (!grad.defined()) grad = zeros_for(leaf);
-        const auto deposit = [&] { target->deposit(std::move(grad), round); };
-        GradientObserver* const observer = watching_gradient_observer();
-        observer == nullptr ? deposit() : observer->observe_deposit(*target, grad, deposit);
-      });
+  Walk({&root, 1}, {}, options).run({&start, 1}, [round](const Node& leaf, Value grad) {
+    const VariablePtr target = leaf.gradient();
+    if (target == nullptr) return;
+    if (!grad.defined()) grad = zeros_for(leaf);
+    const auto deposit = [&] { target->deposit(std::move(grad), round); };
+    GradientObserver* const observer = watching_gradient_observer();
+    observer == nullptr ? deposit() : observer->observe_deposit(*target, grad, deposit);
+  });
 }
 
 std::vector<Value> sparse_gradients(Values roots, std::span<Value> seeds, Values inputs,

@@ -6,7 +6,7 @@
 namespace tn {
 
 // Deposits the gradient of `root` in every leaf behind it.
-void backward(const Value& root, const Tensor& seed, Round round, bool keeps_graph);
+void backward(const Value& root, const Tensor& seed, Round round, WalkOptions options);
 
 // What an input gets if the root does not depend on it.
 enum class Unreached { kZeros, kUndefined };

@@ -69,6 +69,12 @@ void Node::release() {
   std::shared_ptr<Recipe> dropped;
   const std::lock_guard lock(mutex_);
   dropped.swap(recipe_);
+  mark_spent();
+}
+
+void Node::retire() {
+  is_retired_ = true;
+  release();
 }
 
 Value joint_result(const Tensor& result, const NodePtr& joint, int place) {

@@ -1,6 +1,7 @@
 // The recorded graph: a node for each value, pointing back at the values it was made from.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -106,6 +107,13 @@ class Node {
   std::shared_ptr<Recipe> recipe() const;
   // Drops the saved values and the links to the inputs.
   void release();
+  // Releases it, and makes its value a constant to later passes, which would otherwise fail here.
+  void retire();
+  bool is_released() const { return !is_leaf_ && recipe() == nullptr; }
+  bool is_retired() const { return is_retired_; }
+  // A node is spent once a pass has gone through it that did not keep the graph for good.
+  void mark_spent() { is_spent_.store(true, std::memory_order_relaxed); }
+  bool is_spent() const { return is_spent_.load(std::memory_order_relaxed); }
 
  private:
   static uint64_t next_serial();
@@ -114,6 +122,8 @@ class Node {
   DType dtype_ = DType::kFloat32;
   Backend* backend_ = nullptr;
   bool is_leaf_ = false;
+  std::atomic<bool> is_spent_{false};
+  std::atomic<bool> is_retired_{false};
   int joint_results_ = 0;
   int place_ = kSoleResult;
   uint64_t serial_ = next_serial();

@@ -1,6 +1,7 @@
 #include "autograd/variable.h"
 
 #include "array/compute.h"
+#include "autograd/backward.h"
 
 namespace tn {
 namespace {
@@ -12,11 +13,12 @@ Tensor zeros_like(const Tensor& tensor) {
 }  // namespace
 
 // A leaf that a recorded op wrote to is a plain leaf again once backward has been through that op.
+// A result that retains its gradient keeps its history for as long as another pass could use it.
 NodePtr Variable::current_node() const {
-  if (history_ == nullptr || (leaf_ != nullptr && !history_->is_leaf() && !history_->recipe())) {
-    return leaf_;
-  }
-  return history_;
+  if (history_ == nullptr) return leaf_;
+  if (leaf_ == nullptr) return history_->is_retired() ? nullptr : history_;
+  const bool is_over = retains_ ? history_->is_released() : history_->is_spent();
+  return is_over ? leaf_ : history_;
 }
 
 Value Variable::snapshot(bool record) const {
@@ -43,13 +45,39 @@ void Variable::set_requires_grad(bool on) {
     leaf_ = nullptr;
     gradient_ = nullptr;
   } else if (leaf_ == nullptr) {
-    require(is_inexact(tensor_.dtype),
-            "only a floating or complex array can require a gradient, but this is ", tensor_);
-    auto gradient = std::make_shared<Variable>(zeros_like(tensor_));
-    leaf_ = std::make_shared<Node>(tensor_, gradient);
-    gradient_ = std::move(gradient);
+    become_leaf(nullptr);
   }
+  retains_ = false;
   history_ = nullptr;
+}
+
+void Variable::retain_grad() {
+  const std::lock_guard lock(mutex_);
+  if (leaf_ == nullptr) {
+    become_leaf(history_ != nullptr && !history_->is_released() ? history_ : nullptr);
+  } else if (!retains_ || current_node() == leaf_) {
+    retains_ = false;
+    history_ = nullptr;
+  }
+}
+
+void Variable::become_leaf(const NodePtr& kept_history) {
+  require(is_inexact(tensor_.dtype),
+          "only a floating or complex array can require a gradient, but this is ", tensor_);
+  auto gradient = std::make_shared<Variable>(zeros_like(tensor_));
+  auto leaf = std::make_shared<Node>(tensor_, gradient);
+  NodePtr fork;
+  if (kept_history != nullptr) {
+    const auto to_both = [](Backward& back) {
+      back.set(0, back.grad);
+      back.set(1, back.grad);
+    };
+    fork = std::make_shared<Node>(tensor_, Recipe{{{kept_history}, {leaf}}, to_both});
+  }
+  retains_ = fork != nullptr;
+  history_ = std::move(fork);
+  leaf_ = std::move(leaf);
+  gradient_ = std::move(gradient);
 }
 
 VariablePtr Variable::gradient() const {

@@ -34,6 +34,8 @@ class Variable {
   Description describe() const;
 
   void set_requires_grad(bool on);
+  // See tn_array_retain_grad().
+  void retain_grad();
   // Throws unless the variable requires a gradient.
   std::shared_ptr<Variable> gradient() const;
 
@@ -59,12 +61,15 @@ class Variable {
 
  private:
   NodePtr current_node() const;
+  // Its gradient also flows on into `kept_history`, unless that is null.
+  void become_leaf(const NodePtr& kept_history);
   void set_zeros();
 
   mutable std::mutex mutex_;
   Tensor tensor_;
   NodePtr history_;
   NodePtr leaf_;
+  bool retains_ = false;  // whether it kept a history when it became a leaf
   std::shared_ptr<Variable> gradient_;
   Round round_ = kReplaceRound;
 };

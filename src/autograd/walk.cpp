@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "autograd/conversions.h"
+#include "autograd/held.h"
 
 namespace tn {
 namespace {
@@ -43,13 +44,14 @@ void Walk::explore(uint64_t oldest_target) {
     unexplored.pop_back();
     visit->is_target = ends_at_leaves_ && node->is_leaf();
     if (node->is_leaf() || (!ends_at_leaves_ && node->serial() <= oldest_target)) continue;
+    visit->grads.resize(node->joint_results());
     visit->recipe = node->recipe();
+    if (visit->recipe == nullptr && node->is_retired()) continue;
     if (visit->recipe == nullptr) {
       fail(ErrorKind::kState,
            "an earlier backward pass has released part of this graph; keep the graph in that pass "
            "(TN_KEEP_GRAPH), or cut the history of values that carry over (stop_gradient)");
     }
-    visit->grads.resize(node->joint_results());
     for (const Recipe::Input& input : visit->recipe->inputs) {
       if (input.node != nullptr) ++reach(*input.node).awaited;
     }
@@ -105,7 +107,11 @@ void Walk::run(std::span<Value> seeds, FunctionRef<void(const Node&, Value)> arr
 }
 
 void Walk::step(const NodePtr& node, Visit& visit) {
-  if (!options_.keeps_graph && !options_.records) node->release();
+  if (options_.holds_graph) {
+    hold(node);
+  } else if (!options_.keeps_graph && !options_.records) {
+    node->release();
+  }
   const std::vector<Recipe::Input>& inputs = visit.recipe->inputs;
   if (node->place() != Node::kSoleResult) {
     add_to(find(inputs[0].node)->grads[node->place()], std::move(visit.grad));

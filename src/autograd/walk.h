@@ -15,6 +15,8 @@ struct WalkOptions {
   bool records = false;
   // It is part of one op's gradient, so errors and observers know only of that op.
   bool is_inner = false;
+  // Leaves the release of the graph for later: see held.h.
+  bool holds_graph = false;
 };
 
 class Walk {
