@@ -53,7 +53,8 @@ void* Allocator::allocate(int64_t bytes) {
   Bin& bin = bins_[bin_number];
 
   void* block = nullptr;
-  const bool allowed = size <= limit - in_use;
+  // The rounding is our own doing, so it is no reason to refuse a request that fits.
+  const bool allowed = std::max<int64_t>(bytes, 1) <= limit - in_use;
   if (allowed && bin.blocks.empty()) {
     block = acquire(size);
   } else if (allowed) {
@@ -119,6 +120,7 @@ void Allocator::shrink_cache_to(int64_t bytes) {
 void Allocator::trim() {
   const std::lock_guard lock(mutex_);
   shrink_cache_to(0);
+  source_.trim();
   most_ever_in_use_ = figure(Stat::kBytesInUse);
 }
 

@@ -32,6 +32,8 @@ class MemorySource {
   // Aligned to 64 bytes at least; null if there is no room.
   virtual void* acquire(int64_t bytes) = 0;
   virtual void release(void* block, int64_t bytes) noexcept = 0;
+  // Hands what has been released back to the system, if the source keeps any of it.
+  virtual void trim() noexcept {}
   virtual int64_t capacity() = 0;
   // False where a memory checker has to see each buffer's true size and lifetime.
   virtual bool may_cache() const { return true; }

@@ -8,6 +8,9 @@
 #ifdef __linux__
 #include <sys/mman.h>
 #endif
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 #ifdef __has_feature
 #if __has_feature(address_sanitizer)
@@ -64,6 +67,13 @@ void HostMemory::release(void* block, [[maybe_unused]] int64_t bytes) noexcept {
   }
 #endif
   ::operator delete(block, kCacheLine);
+}
+
+// glibc keeps the pages of freed blocks that lie between live ones.
+void HostMemory::trim() noexcept {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
 }
 
 // Linux grants more memory than it has, and later kills the process. With a limit, the caller gets

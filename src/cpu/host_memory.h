@@ -9,6 +9,7 @@ class HostMemory final : public MemorySource {
  public:
   void* acquire(int64_t bytes) override;
   void release(void* block, int64_t bytes) noexcept override;
+  void trim() noexcept override;
   int64_t capacity() override;
   bool may_cache() const override;
 };

@@ -30,7 +30,14 @@ class Call final : public ObservedCall {
   }
 
   Results run() {
-    run_inside(observers());
+    const Generator::Mark mark = generator_ != nullptr ? generator_->mark() : Generator::Mark{};
+    try {
+      run_inside(observers());
+    } catch (...) {
+      // The caller may try again, and must then draw the same numbers.
+      if (generator_ != nullptr) generator_->rewind(mark);
+      throw;
+    }
     return std::move(results_);
   }
 
@@ -93,6 +100,10 @@ class Call final : public ObservedCall {
   void bind(std::span<const Argument> arguments) {
     for (size_t index = 0; index < op_.params.size(); ++index) {
       const Param& param = op_.params[index];
+      if (param.kind == Kind::kGenerator) {
+        const bool is_given = index < arguments.size() && arguments[index].generator != nullptr;
+        generator_ = is_given ? arguments[index].generator.get() : &default_generator();
+      }
       if (index >= arguments.size() || arguments[index].kind == Kind::kNone) {
         require(!param.default_text.empty(), "argument ", param.name, " is missing: ", op_.schema);
         inputs_.emplace_back(param.default_value);
@@ -234,6 +245,7 @@ class Call final : public ObservedCall {
   const Op& op_;
   Origin origin_;
   bool record_;
+  Generator* generator_ = nullptr;
   int target_ = kNoTarget;
   bool target_was_shared_ = false;
   InlineVector<int, kMaxParams> writes_;  // indices of inputs, in the order of writers_

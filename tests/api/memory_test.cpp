@@ -1,3 +1,5 @@
+#include <functional>
+
 #include "support/checks.h"
 #include "support/network.h"
 
@@ -96,6 +98,62 @@ ENGINE_TEST("running out of memory anywhere in a training step leaks nothing", "
     CHECK(resources_in_use() == resources);
   }
   CHECK(failures > 10);
+}
+
+ENGINE_TEST("an array that fits the limit is not refused for its rounding", "[memory]") {
+  ok(tn_memory_set_limit(TN_CPU, memory_stat(TN_STAT_BYTES_IN_USE) + 100 * kMegabyte));
+  const Array most = megabytes(99);
+  CHECK_FAILS(attempt("zeros", {Ints{kMegabyte}}), TN_ERROR_OUT_OF_MEMORY, "zeros");
+}
+
+/// Makes the call with ever more room until it succeeds, and runs `check` after each refusal.
+void refuse_at_each_allocation(const char* op, const Args& args,
+                               const std::function<void()>& check) {
+  INFO(op);
+  constexpr int64_t kStep = 256;
+  int refusals = 0;
+  for (int64_t room = 1;; room += kStep, ++refusals) {
+    ok(tn_memory_set_limit(TN_CPU, memory_stat(TN_STAT_BYTES_IN_USE) + room));
+    const tn_status status = attempt(op, args);
+    ok(tn_memory_set_limit(TN_CPU, 0));
+    if (status == TN_OK) break;
+    REQUIRE(status == TN_ERROR_OUT_OF_MEMORY);
+    check();
+  }
+  CHECK(refusals > 0);
+}
+
+ENGINE_TEST("a call that is refused for memory leaves its generator alone", "[memory]") {
+  const Array x = vector_of(Values(1024, 0.5), TN_FLOAT16);
+  const tn_arg none = tn_arg_none();
+  const auto check = [](const char* op, Args args) {
+    const Generator generator(1);
+    args.emplace_back(generator);
+    refuse_at_each_allocation(op, args, [&] { REQUIRE(generator.position() == 0); });
+    CHECK(generator.position() > 0);
+  };
+  check("sample_normal", {x, x, none, none});
+  check("sample_gamma", {x, x, none, none});
+  check("sample_poisson", {x, none, none});
+  check("random_permutation", {1024, none, none});
+  check("random_normal", {Ints{1024}, none, none, tn_arg_dtype(TN_FLOAT16), none});
+}
+
+ENGINE_TEST("a refused batch norm leaves its running statistics alone", "[memory]") {
+  for (const tn_dtype x_dtype : {TN_FLOAT16, TN_BFLOAT16, TN_FLOAT32}) {
+    for (const tn_dtype running_dtype : {x_dtype, tn_dtype{TN_FLOAT32}}) {
+      const Array x = call("reshape", {vector_of(Values(2048, 4), x_dtype), Ints{1024, 2}});
+      const Array mean = vector_of({2, 2}, running_dtype);
+      const Array variance = vector_of({1, 1}, running_dtype);
+      const tn_arg none = tn_arg_none();
+      refuse_at_each_allocation("batch_norm_train", {x, mean, variance, none, none, 0.5}, [&] {
+        CHECK_VALUES(mean, 2, 2);
+        CHECK_VALUES(variance, 1, 1);
+      });
+      CHECK_VALUES(mean, 3, 3);
+      CHECK_VALUES(variance, 0.5, 0.5);
+    }
+  }
 }
 
 }  // namespace

@@ -114,14 +114,25 @@ Value batch_norm_train(const Value& x, Written running_mean, Written running_var
                        const Value& gamma, const Value& beta, double momentum, double epsilon,
                        int64_t given_axis) {
   require(momentum >= 0 && momentum <= 1, "momentum is ", momentum, ", but must be from 0 to 1");
-  floating_dtype({&x, &gamma, &beta});
+  const DType dtype = floating_dtype({&x, &gamma, &beta});
   const int axis = to_axis(given_axis, x.rank());
   check_per_channel("running_mean", running_mean, x, axis);
   check_per_channel("running_variance", running_variance, x, axis);
+  // A 16-bit result is rounded after the kernel has run, and memory may run out then. The kernel
+  // moves copies of the vectors in that case, so that a refused call changes nothing.
+  const auto staged = [&](Written vector) {
+    if (vector == nullptr) return Tensor();
+    return compute_type(dtype) == dtype ? *vector : clone(*vector);
+  };
+  Tensor new_mean = staged(running_mean);
+  Tensor new_variance = staged(running_variance);
   RunningAverages running{.momentum = momentum};
-  if (running_mean != nullptr) running.mean = *running_mean;
-  if (running_variance != nullptr) running.variance = *running_variance;
-  return normalize(x, gamma, beta, {}, {}, axis, epsilon, running);
+  if (running_mean != nullptr) running.mean = new_mean;
+  if (running_variance != nullptr) running.variance = new_variance;
+  Value y = normalize(x, gamma, beta, {}, {}, axis, epsilon, running);
+  if (running_mean != nullptr) *running_mean = std::move(new_mean);
+  if (running_variance != nullptr) *running_variance = std::move(new_variance);
+  return y;
 }
 
 const OpDefinitions kBatchNormOps([](Registry& registry) {
