@@ -2,6 +2,7 @@
 
 #include <array>
 #include <atomic>
+#include <cfenv>
 #include <charconv>
 #include <chrono>
 #include <condition_variable>
@@ -31,6 +32,25 @@ void back_off(int spins) {
   _mm_pause();
 #endif
 }
+
+// The calling thread's rounding and its treatment of denormals. A host may change them at any time,
+// and a worker that kept its own would make the bits depend on who ran which task.
+#if defined(__x86_64__) || defined(_M_X64)
+using FloatMode = unsigned;
+FloatMode float_mode() { return _mm_getcsr(); }
+void adopt(FloatMode mode) {
+  constexpr FloatMode kRaisedFlags = 0x3f;
+  if (((float_mode() ^ mode) & ~kRaisedFlags) != 0) _mm_setcsr(mode);
+}
+#else
+using FloatMode = std::fenv_t;
+FloatMode float_mode() {
+  FloatMode mode;
+  std::fegetenv(&mode);
+  return mode;
+}
+void adopt(const FloatMode& mode) { std::fesetenv(&mode); }
+#endif
 
 // A job's tasks are dealt out in runs, one for each thread, which works from the front of its own
 // and then from the back of the others'. Successive ops thus give a core the same part of a batch,
@@ -64,6 +84,7 @@ class Pool {
     if (turn == nullptr) return false;
     threads = hire(threads);
     task_ = &task;
+    float_mode_ = float_mode();
     count_ = count;
     tasks_per_claim_ = divide_up(count, kMostClaims);
     const int64_t claims = divide_up(count, tasks_per_claim_);
@@ -143,6 +164,7 @@ class Pool {
     for (int turn = 0; turn < invitation.threads; ++turn) {
       Seat& seat = seats_[(thread + turn) % invitation.threads];
       for (; const auto claimed = claim(seat, invitation.job, turn == 0); ++finished) {
+        if (finished == 0 && thread != 0) adopt(float_mode_);
         try {
           const int64_t end = std::min(count_, (*claimed + 1) * tasks_per_claim_);
           for (int64_t index = *claimed * tasks_per_claim_; index < end; ++index)
@@ -162,6 +184,7 @@ class Pool {
   bool refused_ = false;
   uint32_t job_ = 0;
   const FunctionRef<void(int64_t, int)>* task_ = nullptr;
+  FloatMode float_mode_{};
   int64_t count_ = 0;
   int64_t tasks_per_claim_ = 1;
   std::atomic<bool> failed_{false};

@@ -8,6 +8,10 @@
 
 #include "support/checks.h"
 
+#ifdef __x86_64__
+#include <xmmintrin.h>
+#endif
+
 namespace tenon::test {
 namespace {
 
@@ -72,9 +76,10 @@ ENGINE_TEST("the thread count can be set and restored", "[threads]") {
 
 ENGINE_TEST("callers share inputs and the pool, even while it is resized", "[threads]") {
   Random random("shared inputs");
-  const Array x(uniform(random, {300, 300}));
+  const Array x(uniform(random, {300, 16}));
+  const Array y(uniform(random, {16, 300}));
   const auto compute = [&] {
-    return call("sum", {call("tanh", {call("matmul", {x, x})}), 0}).bytes();
+    return call("sum", {call("tanh", {call("matmul", {x, y})}), 0}).bytes();
   };
   const Bytes alone = compute();
   run_callers([&](int caller) {
@@ -192,6 +197,25 @@ ENGINE_TEST("an idle engine uses no CPU", "[threads]") {
   CHECK(std::clock() - before < CLOCKS_PER_SEC / 100);
 #endif
 }
+
+#ifdef __x86_64__
+ENGINE_TEST("workers follow the caller's treatment of denormals", "[threads]") {
+  constexpr unsigned kFlushToZero = 0x8000;
+  constexpr int64_t kCount = 1 << 22;
+  ok(tn_cpu_set_threads(4));
+  const Array tiny = call("full", {Ints{kCount}, 1e-30});
+  const auto count_denormal_products = [&](unsigned mode) {
+    const unsigned usual = _mm_getcsr();
+    _mm_setcsr(usual | mode);
+    const Array products = call("multiply", {tiny, 1e-10});
+    _mm_setcsr(usual);
+    return call("sum", {call("not_equal", {products, 0})});
+  };
+  CHECK_VALUES(count_denormal_products(0), kCount);
+  CHECK_VALUES(count_denormal_products(kFlushToZero), 0);
+  CHECK_VALUES(count_denormal_products(0), kCount);
+}
+#endif
 
 }  // namespace
 }  // namespace tenon::test
