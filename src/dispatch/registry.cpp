@@ -42,6 +42,11 @@ double remoteness(std::string_view given, std::string_view name) {
   return shared >= kStem ? edits / std::min(2.5, static_cast<double>(shared) / 2 + 0.25) : edits;
 }
 
+// One slip for every three letters, and no more than three in all.
+double most_remote(std::string_view given) {
+  return std::min(3.0, static_cast<double>(given.size()) / 3);
+}
+
 }  // namespace
 
 Registry::Registry() {
@@ -64,8 +69,9 @@ const Op& Registry::find(std::string_view name) const {
   if (found != ops_.end() && found->name == name) return *found;
   const auto nearest =
       std::ranges::min_element(ops_, {}, [&](const Op& op) { return remoteness(name, op.name); });
-  fail(ErrorKind::kArgument, "unknown op ", in_quotes(name), "; did you mean \"", nearest->name,
-       "\"?");
+  const bool is_near = remoteness(name, nearest->name) <= most_remote(name);
+  fail(ErrorKind::kArgument, "unknown op ", in_quotes(name),
+       is_near ? text("; did you mean ", in_quotes(nearest->name), "?") : "");
 }
 
 void Registry::define(std::string_view signature, std::span<const ParamType> types,

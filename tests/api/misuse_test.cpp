@@ -99,6 +99,11 @@ ENGINE_TEST("an unknown op is refused, with the nearest name", "[misuse]") {
   CHECK_FAILS(tn_op_find("sofmax", &op), TN_ERROR_ARGUMENT, "sofmax", "softmax");
   CHECK_FAILS(tn_op_find("Convolution", &op), TN_ERROR_ARGUMENT, "Convolution", "convolution");
   CHECK_FAILS(attempt("batchnorm", {}), TN_ERROR_ARGUMENT, "batchnorm", "batch_norm");
+  CHECK_FAILS(tn_op_find("sub", &op), TN_ERROR_ARGUMENT, "subtract");
+  for (const char* far : {"FullyConnected", "xyz", "_npi_slice_assign"}) {
+    CHECK_FAILS(tn_op_find(far, &op), TN_ERROR_ARGUMENT, far);
+    CHECK(std::string(tn_last_error()).find("did you mean") == std::string::npos);
+  }
   CHECK_FAILS(tn_op_find("", &op), TN_ERROR_ARGUMENT);
   CHECK_FAILS(tn_op_find("{} %s %n \xff", &op), TN_ERROR_ARGUMENT, "{} %s %n");
   CHECK_FAILS(tn_op_find(std::string(100'000, 'a').c_str(), &op), TN_ERROR_ARGUMENT, "aaa");
@@ -258,6 +263,19 @@ ENGINE_TEST("a stride past the end gives one window or a refusal", "[misuse]") {
               "9223372036854775807");
   CHECK_FAILS(attempt("max_pool", {image, 2, INT64_MAX, 0, true}), TN_ERROR_ARGUMENT,
               "9223372036854775807");
+}
+
+ENGINE_TEST("a scalar that would be chosen must fit an integer result", "[misuse]") {
+  const Array bytes = vector_of({0, 200}, TN_UINT8);
+  CHECK_FAILS(attempt("maximum", {bytes, 300}), TN_ERROR_ARGUMENT, "300", "uint8");
+  CHECK_FAILS(attempt("minimum", {-1, bytes}), TN_ERROR_ARGUMENT, "-1", "uint8");
+  CHECK_FAILS(attempt("clip", {bytes, 300, 400}), TN_ERROR_ARGUMENT, "300", "uint8");
+  CHECK_FAILS(attempt("clip", {bytes, -9, -5}), TN_ERROR_ARGUMENT, "-5", "uint8");
+  CHECK_FAILS(attempt("where", {bytes, bytes, 300}), TN_ERROR_ARGUMENT, "300", "uint8");
+  CHECK_VALUES(call("maximum", {bytes, -1}), 0, 200);
+  CHECK_VALUES(call("minimum", {bytes, 300}), 0, 200);
+  CHECK_VALUES(call("clip", {bytes, -300, 300}), 0, 200);
+  CHECK_VALUES(call("where", {300, bytes, 1}), 0, 200);
 }
 
 }  // namespace

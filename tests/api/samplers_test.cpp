@@ -192,5 +192,26 @@ ENGINE_TEST("a gamma sample has a gradient for scale, and says it has none for a
               "sample_gamma", "alpha", "stop_gradient");
 }
 
+ENGINE_TEST("an extreme parameter shows in its own samples alone", "[random]") {
+  for (const auto& [device, draws] : draws_by_device()) {
+    const Array ones = parameters({1, 1, 1, 1}, device);
+    const Array usual = parameters({7, 1, 1, 1}, device);
+    const Array extreme = parameters({7, 1e30, kInfinity, kNaN}, device);
+    const auto poisson = [](const Array& rate) {
+      return call("sample_poisson", {rate, Ints{2}, tn_arg_none(), Generator(5)}).values();
+    };
+    const auto gamma = [&](const Array& alpha) {
+      return call("sample_gamma", {alpha, ones, Ints{2}, tn_arg_none(), Generator(5)}).values();
+    };
+    for (const auto& [found, expected] :
+         {std::pair(poisson(extreme), poisson(usual)), std::pair(gamma(extreme), gamma(usual))}) {
+      CHECK(row_of(found, 0, 2) == row_of(expected, 0, 2));
+      CHECK(std::fabs(found[2] / 1e30 - 1) < 1e-9);
+      CHECK(found[4] == kInfinity);
+      CHECK(std::isnan(found[6]));
+    }
+  }
+}
+
 }  // namespace
 }  // namespace tenon::test

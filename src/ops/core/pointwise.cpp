@@ -20,6 +20,17 @@ Scalar rounded_to(Scalar value, DType dtype) {
                                   : math::from_bfloat16(math::to_bfloat16(narrow));
 }
 
+// Arithmetic wraps around, but an op that chooses among its operands must not choose a scalar that
+// its result cannot hold. A bound that is never reached, as in minimum(bytes, 300), does no harm.
+void check_choosable(int op, int place, Scalar value, DType dtype) {
+  using math::kNumberOf;
+  const bool clips = op == kNumberOf<math::Clip>;
+  const bool is_floor = op == kNumberOf<math::Maximum> || (clips && place == 1);
+  const bool is_ceiling = op == kNumberOf<math::Minimum> || (clips && place == 2);
+  const bool is_branch = op == kNumberOf<math::Where> && place > 0;
+  if (is_branch || (value.real() > 0 ? is_floor : is_ceiling)) check_fits(value, dtype);
+}
+
 }  // namespace
 
 Value pointwise(int op, std::span<const Operand* const> operands) {
@@ -41,6 +52,9 @@ Value pointwise(int op, std::span<const Operand* const> operands) {
     if (!operand->defined()) {
       const bool is_condition = rule.typing == Typing::kSelect && inputs.empty();
       if (common == DType::kUint64 && !is_condition) check_fits(operand->scalar, common);
+      if (kind_of(common) == NumberKind::kInteger) {
+        check_choosable(op, inputs.size(), operand->scalar, common);
+      }
       inputs.push_back(
           {nullptr, is_predicate ? rounded_to(operand->scalar, common) : operand->scalar});
       continue;

@@ -38,8 +38,13 @@ void check_range(const char* name, const Tensor& parameter, double highest, cons
   }
 }
 
+// A diverging network gives a few NaNs and infinities, which show in their own samples alone.
 void check_not_negative(const char* name, const Tensor& parameter) {
-  check_range(name, parameter, kLargest, "finite and at least 0");
+  if (parameter.size() == 0) return;
+  const Value negatives = where(apply<math::Less>(parameter, 0), parameter, 0);
+  const double lowest =
+      read_number(reduce(Reduction::kMin, negatives, (1U << parameter.rank()) - 1));
+  require(lowest >= 0, name, " must be at least 0, but holds ", lowest);
 }
 
 Dims joined(Dims first, Ints second) {
@@ -75,6 +80,14 @@ struct Samples {
   DType dtype;
 };
 
+// A parameter above `highest`, or a NaN, is its own sample. Both distributions that use this have
+// that mean, and a deviation of only its square root.
+Tensor variates_up_to(double highest, Tensor (*variates)(const Tensor&, const Dims&, Generator&),
+                      const Value& parameter, const Dims& shape, Generator& stream) {
+  const Value is_usual = apply<math::LessEqual>(parameter, highest);
+  return where(is_usual, variates(where(is_usual, parameter, 1), shape, stream), parameter);
+}
+
 Value sample_normal(const Value& mean, const Value& stddev, std::optional<Ints> shape,
                     std::optional<DType> dtype, Generator& generator) {
   const Samples samples(mean, stddev, shape, dtype);
@@ -97,7 +110,8 @@ Value sample_gamma(const Value& alpha, const Value& scale, std::optional<Ints> s
   const Tensor standard =
       element_count(samples.shape) == 0
           ? empty(samples.shape, kReal, alpha.backend())
-          : gamma_variates(samples.aligned(alpha.untracked(), kReal), samples.shape, stream);
+          : variates_up_to(kLargest, gamma_variates, samples.aligned(alpha.untracked(), kReal),
+                           samples.shape, stream);
   const Value guarded = without_derivative(
       standard, {alpha},
       "a sample has a gradient for scale, but none for alpha; pass alpha through stop_gradient");
@@ -109,10 +123,16 @@ Value sample_poisson(const Value& rate, std::optional<Ints> shape, std::optional
   const Samples samples(rate, rate, shape, dtype);
   require(is_floating(samples.dtype) || samples.dtype == DType::kInt64,
           "needs a floating dtype or int64, but got ", samples.dtype);
-  check_range("rate", rate, kHighestRate, "from 0 to 1e18");
+  if (is_floating(samples.dtype)) {
+    check_not_negative("rate", rate);
+  } else {
+    check_range("rate", rate, kHighestRate, "from 0 to 1e18 for int64 counts");
+  }
   Generator stream(branch_seed(generator));
   if (element_count(samples.shape) == 0) return empty(samples.shape, samples.dtype, rate.backend());
-  return cast(poisson_variates(samples.aligned(rate, kReal), samples.shape, stream), samples.dtype);
+  return cast(variates_up_to(kHighestRate, poisson_variates, samples.aligned(rate, kReal),
+                             samples.shape, stream),
+              samples.dtype);
 }
 
 Value random_multinomial(int64_t n, const Value& probabilities, std::optional<Ints> given_shape,
@@ -173,7 +193,7 @@ const OpDefinitions kDistributionsOps([](Registry& registry) {
   registry.define("sample_poisson(rate, shape=none, dtype=none, generator=none)", sample_poisson,
                   kNoGradient,
                   "Poisson counts, laid out as sample_normal's values, in a floating dtype or "
-                  "int64.");
+                  "int64. In a floating dtype, a rate above 1e18 or a NaN is its own sample.");
 });
 
 }  // namespace
