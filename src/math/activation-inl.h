@@ -107,6 +107,50 @@ struct Sigmoid {
   }
 };
 
+struct Silu {
+  static constexpr Rule kRule{
+      "silu", "x", Typing::kFloating, "x * sigmoid(x), which is also called swish.", {kA}};
+  template <class V>
+  static V value(V x) {
+    // In two halves, as exp(x) is denormal, and so has lost digits, before x * exp(x) is.
+    const V half = exp(V(-0.5) * abs(x));
+    return select(x < V(0), x * half * half, x) / fma(half, half, V(1));
+  }
+  template <class V>
+  static V grad_a(const At<V>& at) {
+    const V gate = Sigmoid::value(at.a);
+    return at.grad * fma(at.a * gate, V(1) - gate, gate);
+  }
+};
+
+// (1 + tanh(u)) / 2 is sigmoid(2 u), which does not cancel for a negative x.
+struct GeluTanh {
+  static constexpr Rule kRule{
+      "gelu_tanh",
+      "x",
+      Typing::kFloating,
+      "x (1 + tanh(sqrt(2 / pi) (x + 0.044715 x^3))) / 2, which is close to gelu.",
+      {kA}};
+  static constexpr double kLinear = 1.5957691216057308;
+  static constexpr double kCubic = kLinear * 0.044715;
+
+  template <class V>
+  static V gate_of(V x) {
+    return Sigmoid::value(x * fma(V(kCubic) * x, x, V(kLinear)));
+  }
+  template <class V>
+  static V value(V x) {
+    return x * gate_of(x);
+  }
+  template <class V>
+  static V grad_a(const At<V>& at) {
+    const V gate = gate_of(at.a);
+    // This factor is 0 long before the powers of x overflow, so it goes into them first.
+    const V bell = at.a * gate * (V(1) - gate);
+    return at.grad * fma(V(3 * kCubic) * bell * at.a, at.a, fma(V(kLinear), bell, gate));
+  }
+};
+
 struct Softplus {
   static constexpr Rule kRule{
       "softplus", "x", Typing::kFloating, "log(1 + exp(x)), without overflow.", {kA}};
@@ -133,4 +177,5 @@ struct Softsign {
   }
 };
 
-inline constexpr List<Relu, LeakyRelu, Elu, Selu, Gelu, Sigmoid, Softplus, Softsign> kActivationOps;
+inline constexpr List<Relu, LeakyRelu, Elu, Selu, Gelu, Sigmoid, Silu, GeluTanh, Softplus, Softsign>
+    kActivationOps;

@@ -12,6 +12,18 @@ struct Sqrt {
   }
 };
 
+struct Rsqrt {
+  static constexpr Rule kRule{"rsqrt", "x", Typing::kFloating, "1 / sqrt(x).", {kA}};
+  template <class V>
+  static V value(V x) {
+    return V(1) / sqrt(x);
+  }
+  template <class V>
+  static V grad_a(const At<V>& at) {
+    return V(-0.5) * at.grad / at.a / sqrt(at.a);
+  }
+};
+
 struct Exp {
   static constexpr Rule kRule{"exp", "x", Typing::kFloating, "e to the power x.", {kResult}};
   template <class V>
@@ -111,4 +123,4 @@ struct Erf {
   }
 };
 
-inline constexpr List<Sqrt, Exp, Expm1, Log, Log1p, Sin, Cos, Tanh, Erf> kElementaryOps;
+inline constexpr List<Sqrt, Rsqrt, Exp, Expm1, Log, Log1p, Sin, Cos, Tanh, Erf> kElementaryOps;

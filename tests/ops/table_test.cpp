@@ -45,15 +45,17 @@ ENGINE_TEST("rearranging ops", "[table]") { check_family<rearranging_rows>(); }
 ENGINE_TEST("recurrent ops", "[table]") { check_family<recurrent_rows>(); }
 ENGINE_TEST("sampler ops", "[table]") { check_family<samplers_rows>(); }
 ENGINE_TEST("scan ops", "[table]") { check_family<scans_rows>(); }
+ENGINE_TEST("statistics ops", "[table]") { check_family<statistics_rows>(); }
+ENGINE_TEST("einsum and triangles", "[table]") { check_family<einsum_rows>(); }
 
 Rows all_rows() {
   Rows rows;
   for (const auto family :
-       {pointwise_rows, creation_rows, shape_rows,         indexing_rows,  reduction_rows,
-        product_rows,   pooling_rows,  normalization_rows, update_rows,    advanced_indexing_rows,
-        complex_rows,   fourier_rows,  images_rows,        layers_rows,    linear_algebra_rows,
-        multibox_rows,  ordering_rows, rearranging_rows,   recurrent_rows, samplers_rows,
-        scans_rows}) {
+       {pointwise_rows, creation_rows,   shape_rows,         indexing_rows,  reduction_rows,
+        product_rows,   pooling_rows,    normalization_rows, update_rows,    advanced_indexing_rows,
+        complex_rows,   fourier_rows,    images_rows,        layers_rows,    linear_algebra_rows,
+        multibox_rows,  ordering_rows,   rearranging_rows,   recurrent_rows, samplers_rows,
+        scans_rows,     statistics_rows, einsum_rows}) {
     for (const Row& row : family()) rows.push_back(row);
   }
   return rows;

@@ -1,10 +1,14 @@
-// Ops on the plane of two axes: quarter turns and diagonals.
+#include "ops/indexing/planes.h"
+
 #include <algorithm>
 
 #include "array/view.h"
 #include "dispatch/registry.h"
+#include "ops/core/creation.h"
+#include "ops/core/pointwise.h"
 #include "ops/core/reductions.h"
 #include "ops/core/shapes.h"
+#include "ops/indexing/along_axis.h"
 #include "ops/indexing/parts.h"
 
 namespace tn {
@@ -27,6 +31,44 @@ Value rot90(const Value& x, int64_t k, std::optional<Ints> axes) {
   return turned;
 }
 
+Value trace(const Value& x, int64_t offset, int64_t axis1, int64_t axis2) {
+  return sum(diagonal(x, offset, axis1, axis2), Dims{-1});
+}
+
+// How far each element of a matrix lies above the diagonal.
+Value heights(const Tensor& x) {
+  require(x.rank() >= 2, "x must have at least two axes, but is ", x.shape);
+  const int64_t rows = x.shape[x.rank() - 2];
+  return positions(x.shape.back(), x.backend()) - along_axis(positions(rows, x.backend()), 0, 2);
+}
+
+// A false scalar is 0 in every dtype, and widens none.
+Value tril(const Value& x, int64_t offset) {
+  return where(apply<math::LessEqual>(heights(x), Scalar(offset)), x, Scalar(false));
+}
+
+Value triu(const Value& x, int64_t offset) {
+  return where(apply<math::GreaterEqual>(heights(x), Scalar(offset)), x, Scalar(false));
+}
+
+const OpDefinitions kPlanesOps([](Registry& registry) {
+  registry.define("tril(x, offset=0)", tril, kDifferentiable,
+                  "x with zeros above a diagonal of its last two axes. A positive offset names a "
+                  "diagonal above the main one.");
+  registry.define("triu(x, offset=0)", triu, kDifferentiable,
+                  "x with zeros below a diagonal of its last two axes, as in tril.");
+  constexpr uint32_t kFlags = kDifferentiable | kTakesComplex;
+  registry.define("rot90(x, k=1, axes=none)", rot90, kFlags,
+                  "x after k quarter turns from the first of two axes toward the second, by "
+                  "default 0 and 1.");
+  registry.define("diagonal(x, offset=0, axis1=0, axis2=1)", diagonal, kFlags,
+                  "The elements (i, i + offset) of two axes, as a last axis that replaces them.");
+  registry.define("trace(x, offset=0, axis1=0, axis2=1)", trace, kFlags,
+                  "The sum along that diagonal. Integers and bools give int64.");
+});
+
+}  // namespace
+
 Value diagonal(const Value& x, int64_t given_offset, int64_t axis1, int64_t axis2) {
   const std::pair<int, int> plane = to_plane(Dims{axis1, axis2}, x.shape);
   const int64_t offset = std::clamp(given_offset, -x.shape[plane.first], x.shape[plane.second]);
@@ -45,20 +87,4 @@ Value diagonal(const Value& x, int64_t given_offset, int64_t axis1, int64_t axis
   });
 }
 
-Value trace(const Value& x, int64_t offset, int64_t axis1, int64_t axis2) {
-  return sum(diagonal(x, offset, axis1, axis2), Dims{-1});
-}
-
-const OpDefinitions kPlanesOps([](Registry& registry) {
-  constexpr uint32_t kFlags = kDifferentiable | kTakesComplex;
-  registry.define("rot90(x, k=1, axes=none)", rot90, kFlags,
-                  "x after k quarter turns from the first of two axes toward the second, by "
-                  "default 0 and 1.");
-  registry.define("diagonal(x, offset=0, axis1=0, axis2=1)", diagonal, kFlags,
-                  "The elements (i, i + offset) of two axes, as a last axis that replaces them.");
-  registry.define("trace(x, offset=0, axis1=0, axis2=1)", trace, kFlags,
-                  "The sum along that diagonal. Integers and bools give int64.");
-});
-
-}  // namespace
 }  // namespace tn

@@ -32,8 +32,8 @@ Window window_over(const Tensor& x, Ints size, std::optional<Ints> stride, Ints 
                 per_axis("padding", padding, axes, 0), Dims(axes, 1)};
   check_poolable(x);
   for (int axis = 0; axis < axes; ++axis) {
-    require(window.padding[axis] <= window.size[axis] / 2, "padding ", window.padding,
-            " is more than half of the window ", window.size);
+    require(window.padding[axis] < window.size[axis], "padding ", window.padding,
+            " must be less than the window ", window.size, ", or a window would hold only padding");
   }
   return window;
 }

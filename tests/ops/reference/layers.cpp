@@ -98,6 +98,56 @@ Outcome layer_norm(const Arguments& args) {
   return result;
 }
 
+namespace {
+
+/// gamma, beta and epsilon are the arguments from `first` on.
+Outcome normalize_groups(const Arguments& args, int64_t groups, int64_t first) {
+  const Tensor& x = args.tensor(0);
+  Tensor result{args.common_dtype({0, first, first + 1}), x.shape};
+  if (x.size() == 0) return result;
+  const Arguments plain{
+      {args.items[0], x.size() / x.shape[0] / groups, none(), none(), args.real(first + 2, 1e-5)}};
+  const Tensor standard = layer_norm(plain).results[0];
+  const int64_t pixels = x.size() / x.shape[0] / x.shape[1];
+  for (int64_t i = 0; i < x.size(); ++i) {
+    const int64_t channel = i / pixels % x.shape[1];
+    const double gamma = args.has(first) ? args.tensor(first).values[channel] : 1;
+    const double beta = args.has(first + 1) ? args.tensor(first + 1).values[channel] : 0;
+    result.values.push_back(standard.values[i] * gamma + beta);
+    result.magnitudes.push_back(standard.magnitudes[i] * std::fabs(gamma) + std::fabs(beta));
+  }
+  return result;
+}
+
+}  // namespace
+
+Outcome group_norm(const Arguments& args) { return normalize_groups(args, args.integer(1), 2); }
+
+Outcome instance_norm(const Arguments& args) {
+  return normalize_groups(args, args.tensor(0).shape[1], 1);
+}
+
+Outcome rotary_embedding(const Arguments& args) {
+  const Tensor& x = args.tensor(0);
+  const int64_t pairs = args.tensor(1).shape.back();
+  Shape angles = x.shape;
+  angles.back() = pairs;
+  const Tensor cos = broadcast(args.tensor(1), angles);
+  const Tensor sin = broadcast(args.tensor(2), angles);
+  Tensor result{args.common_dtype({0, 1, 2}), x.shape, x.values, Values(x.size())};
+  for (int64_t i = 0; i < cos.size(); ++i) {
+    const int64_t first = i / pairs * x.shape.back() + i % pairs * (args.flag(3) ? 2 : 1);
+    const int64_t second = first + (args.flag(3) ? 1 : pairs);
+    const auto set = [&](int64_t place, double a, double b) {
+      result.values[place] = a + b;
+      result.magnitudes[place] = std::fabs(a) + std::fabs(b);
+    };
+    set(first, x.values[first] * cos.values[i], -x.values[second] * sin.values[i]);
+    set(second, x.values[first] * sin.values[i], x.values[second] * cos.values[i]);
+  }
+  return result;
+}
+
 Outcome dropout(const Arguments& args) {
   Tensor result = args.tensor(0);
   const double rate = args.real(1, 0.5);

@@ -11,6 +11,9 @@ double unit_draw(const Arguments& args, size_t position, int64_t element, int64_
 
 Outcome transposed_convolution(const Arguments& args);
 Outcome layer_norm(const Arguments& args);
+Outcome group_norm(const Arguments& args);
+Outcome instance_norm(const Arguments& args);
+Outcome rotary_embedding(const Arguments& args);
 Outcome dropout(const Arguments& args);
 Outcome embedding(const Arguments& args);
 Outcome prelu(const Arguments& args);

@@ -26,5 +26,7 @@ Rows rearranging_rows();
 Rows recurrent_rows();
 Rows samplers_rows();
 Rows scans_rows();
+Rows statistics_rows();
+Rows einsum_rows();
 
 }  // namespace tenon::test

@@ -91,6 +91,7 @@ Rows pointwise_rows() {
       unary("trunc", kCommon, F(std::trunc(a))),
 
       unary("sqrt", kFloating, F(std::sqrt(a)), {.a = kPositive}),
+      unary("rsqrt", kFloating, F(1 / std::sqrt(a)), {.ulps = 1, .a = kPositive}),
       unary("exp", kFloating, F(std::exp(a)), {.ulps = 2}),
       unary("expm1", kFloating, F(std::expm1(a)), {.ulps = 2}),
       unary("log", kFloating, F(std::log(a)), {.ulps = 2, .a = kPositive}),
@@ -125,6 +126,11 @@ Rows pointwise_rows() {
       unary("softsign", kFloating, F(a / (1 + std::fabs(a))), {.ulps = 1}),
       unary("gelu", kFloating, F(a / 2 * std::erfc(-a / std::sqrt(2))),
             {.ulps = 2, .magnitude = F(a)}),
+      unary(
+          "gelu_tanh", kFloating,
+          F(a / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (a + 0.044715 * a * a * a)))),
+          {.ulps = 3, .magnitude = F(a)}),
+      unary("silu", kFloating, F(static_cast<double>(a / (1 + std::exp(-1.0L * a)))), {.ulps = 4}),
       unary("selu", kFloating, F(kSeluScale * elu(a, kSeluAlpha)), {.ulps = 3}),
       binary("leaky_relu", kFloating, F(a > 0 ? a : a * b), {.any_zero_sign = true}),
       binary("elu", kFloating, F(elu(a, b)), {.ulps = 3, .any_zero_sign = true}),

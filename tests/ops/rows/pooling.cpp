@@ -81,6 +81,51 @@ Outcome global_pool(const Arguments& args) {
   return outcome;
 }
 
+/// Lists the inputs of each bin, and pools them as a window with no padding.
+template <Pooler pooler>
+Outcome adaptive_pool(const Arguments& args) {
+  const Tensor& x = args.tensor(0);
+  Ints bins = args.ints(1);
+  bins.resize(x.rank() - 2, bins[0]);
+  Tensor result{x.dtype, {x.shape[0], x.shape[1]}};
+  result.shape.insert(result.shape.end(), bins.begin(), bins.end());
+  const Shape image(x.shape.begin() + 2, x.shape.end());
+  const Ints strides = row_major_strides(image);
+  const Ints bin_strides = row_major_strides(bins);
+  for (int64_t out = 0; out < size_of(result.shape); ++out) {
+    Shape extent;
+    int64_t corner = 0;
+    for (size_t axis = 0; axis < bins.size(); ++axis) {
+      const int64_t bin = out / bin_strides[axis] % bins[axis];
+      const int64_t start = bin * image[axis] / bins[axis];
+      extent.push_back(((bin + 1) * image[axis] + bins[axis] - 1) / bins[axis] - start);
+      corner += start * strides[axis];
+    }
+    Windows::Window window{};
+    window.padded_size = size_of(extent);
+    for (const int64_t place : view_offsets(extent, strides, corner)) {
+      window.taps.emplace_back().input = place;
+    }
+    pooler(args, &x.values[out / size_of(bins) * size_of(image)], window, result);
+  }
+  return result;
+}
+
+Row adaptive_pooling(const char* op, const Reference& reference, double ulps) {
+  return {.op = op,
+          .reference = reference,
+          .examples = {{input({1, 2, 5, 4}), ints({3, 2})}, {input({1, 2, 4}), 2}},
+          .stress = {{input({2, 5, 13, 17}), 7},
+                     {input({2, 3, 3}), 7},
+                     {input({1, 2, 4, 5, 3}), ints({2, 3, 1})},
+                     {input({0, 2, 5}), 2}},
+          .refusals = {{{input({1, 2, 4}), 0}, {"size", "0"}},
+                       {{input({1, 2, 0}), 1}, {"(1, 2, 0)"}},
+                       {{input({4, 4}), 2}, {"(4, 4)"}}},
+          .ulps = ulps,
+          .takes = Takes::kFloats};
+}
+
 Call random_pooling(Random& random) {
   const int64_t spatial_rank = random.pick({1, 2, 2, 3});
   Shape x{random.integer(1, 3),
@@ -89,7 +134,7 @@ Call random_pooling(Random& random) {
   for (int64_t axis = 0; axis < spatial_rank; ++axis) {
     window.push_back(random.integer(1, 4));
     stride.push_back(random.integer(1, 3));
-    padding.push_back(random.integer(0, window.back() / 2));
+    padding.push_back(random.integer(0, window.back() - 1));
     x.push_back(std::max<int64_t>(1, window.back() - 2 * padding.back()) +
                 random.integer(0, 16 / spatial_rank));
   }
@@ -108,6 +153,8 @@ Row pooling(const char* op, const Reference& reference) {
                    {image, 3, 2, 1, true},
                    {input({1, 2, 3, 3}), 2, 2, 1, true},  // a last window would hold only padding
                    {image, ints({5, 4})},
+                   {input({1, 2, 3}), 4, 4, 3},
+                   {input({1, 1, 2, 3}), 3, 2, 2, true},
                    {input({2, 3, 7}), 1, 3},
                    {input({1, 2, 3, 4, 3}), 2, ints({1, 2, 1}), ints({0, 1, 0})},
                    {input({0, 2, 4, 4}), 2},
@@ -117,7 +164,7 @@ Row pooling(const char* op, const Reference& reference) {
                    {{image, 7}, {"7"}},
                    {{image, ints({2, 2, 2})}, {"window"}},
                    {{image, 2, 0}, {"stride", "0"}},
-                   {{image, 3, 1, 2}, {"padding", "2"}},
+                   {{image, 3, 1, 3}, {"padding", "3"}},
                    {{image, 3, 1, -1}, {"padding", "-1"}},
                    {{input({4, 4}), 2}, {"(4, 4)"}}},
       .takes = Takes::kFloats};
@@ -140,6 +187,7 @@ Row lp_pooling() {
           .reference = lp_pool,
           .examples = {{image, 2, 2}},
           .stress = {{image, 1, 3, 2, 1, true},
+                     {image, 2, 4, 3, 3, true},
                      {input({2, 19, 9, 8}), 2, ints({3, 2}), ints({2, 3}), ints({0, 1}), true},
                      {input({2, 3, 7}, kPositive), 1.5, 3, 1},
                      {input({1, 2, 3, 4, 3}, {-2, -0.5}), 3, 2},
@@ -173,6 +221,8 @@ Rows pooling_rows() {
   return {pooling("max_pool", pool<largest>),
           average_pooling(),
           lp_pooling(),
+          adaptive_pooling("adaptive_max_pool", adaptive_pool<largest>, 0),
+          adaptive_pooling("adaptive_avg_pool", adaptive_pool<average>, 3),
           global_pooling("global_max_pool", global_pool<largest>, 0),
           global_pooling("global_avg_pool", global_pool<average>, 2),
           global_pooling("global_lp_pool", global_pool<lp_norm>, 4, {2})};
