@@ -7,11 +7,17 @@ import ai.djl.ndarray.types.Shape;
 import ai.djl.training.ParameterServer;
 import ai.djl.training.Trainer;
 import ai.djl.training.TrainingConfig;
+import ai.djl.training.dataset.Batch;
+import ai.djl.training.dataset.Dataset;
 import ai.djl.training.optimizer.Optimizer;
+import ai.djl.translate.TranslateException;
+import java.io.IOException;
+import java.util.List;
 import java.util.Optional;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ExecutorService;
+import java.util.stream.Collectors;
 
 /** DJL's trainer, made safe for absent devices, several devices and a model on another device. */
 final class TenonTrainer extends Trainer {
@@ -19,10 +25,35 @@ final class TenonTrainer extends Trainer {
   private static final ThreadLocal<Mirrors> UNDER_CONSTRUCTION = new ThreadLocal<>();
 
   private final Mirrors mirrors;
+  private final Optimizer optimizer;
+  private final Progress progress = new Progress();
+  private final List<CheckpointListener> checkpointers;
 
   private TenonTrainer(Model model, TrainingConfig config, Mirrors mirrors) {
     super(model, config);
     this.mirrors = mirrors;
+    optimizer = config.getOptimizer();
+    checkpointers =
+        config.getTrainingListeners().stream()
+            .filter(CheckpointListener.class::isInstance)
+            .map(CheckpointListener.class::cast)
+            .collect(Collectors.toList());
+  }
+
+  static TenonTrainer of(Trainer trainer) {
+    if (!(trainer instanceof TenonTrainer)) {
+      throw Errors.badArgument(
+          "checkpoints need a trainer that newTrainer made for a model of the Tenon engine");
+    }
+    return (TenonTrainer) trainer;
+  }
+
+  Optimizer optimizer() {
+    return optimizer;
+  }
+
+  Progress progress() {
+    return progress;
   }
 
   static Trainer create(Model model, TrainingConfig asked) {
@@ -48,6 +79,19 @@ final class TenonTrainer extends Trainer {
       Errors.run(Types.toTenon(device)::check);
     }
     super.initialize(shapes);
+    checkpointers.forEach(listener -> listener.onInitialized(this));
+  }
+
+  @Override
+  public Iterable<Batch> iterateDataset(Dataset dataset) throws IOException, TranslateException {
+    return progress.follow(() -> super.iterateDataset(dataset));
+  }
+
+  @Override
+  public void step() {
+    super.step();
+    progress.noteStep();
+    checkpointers.forEach(listener -> listener.onStep(this));
   }
 
   /**

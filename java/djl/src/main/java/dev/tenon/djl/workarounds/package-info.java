@@ -11,6 +11,8 @@
  *       heap.
  *   <li>{@link dev.tenon.djl.workarounds.SavedField} leaves a model as it was when a load fails.
  *   <li>{@link dev.tenon.djl.workarounds.TappedChildren} shows each layer's output to the monitor.
+ *   <li>{@link dev.tenon.djl.workarounds.TrainingState} lets a checkpoint save and restore an
+ *       optimiser's state.
  * </ul>
  *
  * <p>{@code DjlAssumptionsTest} checks what each relies on, and that each is still needed, on the
