@@ -44,6 +44,12 @@ final class BackwardPass {
     if (failure != null) {
       BackwardPass.<RuntimeException>rethrow(failure);
     }
+    // The engine's own advice names flags of the C API.
+    if (status == CApi.ERROR_STATE) {
+      throw new InvalidStateException(
+          "an earlier backward pass has released part of this graph; pass keepGraph = true in that"
+              + " pass, or call stopGradient() on the values that carry over");
+    }
     CApi.check(status);
   }
 

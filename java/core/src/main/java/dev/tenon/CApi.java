@@ -17,6 +17,8 @@ final class CApi {
   static final int KEEP_GRAPH = 1;
   static final int RECORD_GRAD = 2;
   static final int OMIT_UNREACHED = 4;
+  static final int HOLD_GRAPH = 8;
+  static final int ERROR_STATE = 9;
   static final int ARRAY_REQUIRES_GRAD = 1;
   static final int ARRAY_RECORDED = 2;
   static final int OP_DIFFERENTIABLE = 1;
@@ -188,7 +190,11 @@ final class CApi {
 
   static native int tn_array_set_requires_grad(long array, int on);
 
+  static native int tn_array_retain_grad(long array);
+
   static native int tn_backward(long root, long seed, long round, int flags);
+
+  static native int tn_release_held_graphs(int asConstants);
 
   static native int tn_array_grad_in_round(long array, long round, long out);
 

@@ -6,13 +6,14 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import java.util.function.IntSupplier;
 
 /**
  * Frees the handles that nobody closed. Java's collector cannot see native memory, so it is started
- * from here when that runs short.
+ * from here when that grows or runs short.
  */
 final class Garbage {
   private static final int OUT_OF_MEMORY = 3;
@@ -29,6 +30,18 @@ final class Garbage {
    */
   private static final Map<Device, Long> SETTLED_BYTES = new ConcurrentHashMap<>();
 
+  /** A device's memory is looked at after new arrays of this many bytes, views included. */
+  private static final long BYTES_BETWEEN_LOOKS = 16L << 20;
+
+  /** The memory in use may double between collections, and may always grow by this much. */
+  private static final long LEAST_GROWTH = 256L << 20;
+
+  /** For each device, what was in use after the last collection that its growth started. */
+  private static final Map<Device, Long> LIVE_BYTES = new ConcurrentHashMap<>();
+
+  private static final AtomicLong BYTES_SINCE_LOOK = new AtomicLong();
+  private static volatile Device dueForLook;
+
   private static Thread cleanerThread;
   private static final Cleaner CLEANER = Cleaner.create(Garbage::newCleanerThread);
 
@@ -43,6 +56,32 @@ final class Garbage {
   /** Runs {@code free} once: on request, or after {@code owner} has been collected. */
   static Cleaner.Cleanable watch(Object owner, Runnable free) {
     return CLEANER.register(owner, free);
+  }
+
+  /** Makes no native call, as the caller may still be reading its frame. */
+  static void noteNewArray(Device device, long bytes) {
+    long counted = Math.min(bytes, BYTES_BETWEEN_LOOKS);
+    if (BYTES_SINCE_LOOK.addAndGet(counted) >= BYTES_BETWEEN_LOOKS) {
+      BYTES_SINCE_LOOK.set(0);
+      dueForLook = device;
+    }
+  }
+
+  /**
+   * Collects if the memory in use has grown by enough. A program that closes its arrays pays for a
+   * collection only when its peak doubles.
+   */
+  static void keepUp() {
+    Device device = dueForLook;
+    if (device == null) {
+      return;
+    }
+    dueForLook = null;
+    long live = LIVE_BYTES.getOrDefault(device, 0L);
+    if (device.memory(MemoryStat.BYTES_IN_USE) - live > Math.max(live, LEAST_GROWTH)) {
+      collect();
+      LIVE_BYTES.put(device, device.memory(MemoryStat.BYTES_IN_USE));
+    }
   }
 
   /**

@@ -42,7 +42,7 @@ final class LibraryLoader {
       synchronized (LibraryLoader.class) {
         if (loadedFrom == null) {
           new LibraryLoader().search();
-          Switch.readProperties();
+          Settings.applyProperties();
         }
       }
     }

@@ -42,6 +42,7 @@ public final class NDArray implements AutoCloseable {
     this.shape = shape;
     this.handle = new Handle(this, handle, CApi::tn_array_free);
     Scope.adopt(this);
+    Garbage.noteNewArray(device, size() * dtype.bytes());
   }
 
   /** Takes over the array that the {@code tn_array_info} at {@code offset} describes. */
@@ -125,6 +126,7 @@ public final class NDArray implements AutoCloseable {
    *     move.
    */
   public static NDArray from(Buffer values, DType dtype, Device device, long... shape) {
+    Garbage.keepUp();
     long[] sizes = shape.clone();
     long[] created = new long[1];
     new Transfer(values, dtype)
@@ -307,6 +309,16 @@ public final class NDArray implements AutoCloseable {
     return this;
   }
 
+  /**
+   * Makes a floating array collect a gradient, and keeps its history, so that the gradient also
+   * flows on to the arrays that it was computed from. Returns this array.
+   */
+  public NDArray retainGrad() {
+    BackwardPass.noteNewGraph();
+    check(Garbage.retrying(() -> CApi.tn_array_retain_grad(handle())));
+    return this;
+  }
+
   /** Whether the array collects a gradient. */
   public boolean requiresGrad() {
     return (flags() & CApi.ARRAY_REQUIRES_GRAD) != 0;
@@ -337,10 +349,19 @@ public final class NDArray implements AutoCloseable {
    *     are released on the way
    */
   public void backward(NDArray seed, Round round, boolean keepGraph) {
+    backward(seed, round, keepGraph ? CApi.KEEP_GRAPH : 0);
+  }
+
+  void backward(NDArray seed, Round round, int flags) {
+    if (!isTracked()) {
+      throw new InvalidStateException(
+          "backward: nothing was recorded for "
+              + description()
+              + ": compute it from an array on which setRequiresGrad(true) was called");
+    }
     long seedHandle = seed == null ? 0 : seed.handle();
     // A pass uses its graph up, so it cannot be tried again.
     Garbage.makeRoom(device);
-    int flags = keepGraph ? CApi.KEEP_GRAPH : 0;
     BackwardPass.run(() -> CApi.tn_backward(handle(), seedHandle, round.id(), flags));
     Reference.reachabilityFence(this);
     Reference.reachabilityFence(seed);

@@ -123,6 +123,7 @@ public final class Op {
       throw new InvalidArgumentException(
           name() + ": invoke() is for ops with one result; use invokeAll() for " + schema());
     }
+    Garbage.keepUp();
     Frame frame = Frame.open(Arguments.sizeOf(arguments));
     CApi.check(call(frame, arguments, frame.address, 1));
     return (flags & CApi.IN_PLACE) == 0 ? NDArray.described(frame, 0) : firstArray(arguments);
@@ -133,6 +134,7 @@ public final class Op {
     if (description.results == 1) {
       return List.of(invoke(arguments));
     }
+    Garbage.keepUp();
     int capacity = description.results == CApi.VARIADIC ? GUESSED_RESULTS : description.results;
     while (true) {
       Frame frame = Frame.open(Arguments.sizeOf(arguments) + (long) capacity * CApi.INFO_BYTES);

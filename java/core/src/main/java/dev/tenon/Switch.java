@@ -33,20 +33,7 @@ public enum Switch {
     CApi.check(CApi.tn_switch_set(frame.put(nativeName()), on ? 1 : 0));
   }
 
-  /** Hands the properties to a library that has just been loaded. It reads the variables itself. */
-  static void readProperties() {
-    for (Switch each : values()) {
-      String property = "tenon." + each.nativeName().replace('_', '.');
-      String value = System.getProperty(property, "").trim().toLowerCase(Locale.ROOT);
-      if (value.matches("1|true|on|yes|0|false|off|no")) {
-        each.set(value.matches("1|true|on|yes"));
-      } else if (!value.isEmpty()) {
-        System.err.println("tenon: -D" + property + " must be true or false, and is ignored");
-      }
-    }
-  }
-
-  private String nativeName() {
+  String nativeName() {
     return name().toLowerCase(Locale.ROOT);
   }
 }

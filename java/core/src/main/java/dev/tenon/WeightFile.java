@@ -14,7 +14,7 @@ import java.util.stream.Stream;
 
 /**
  * An open file of named arrays: safetensors, NumPy's .npy or .npz, or MXNet's .params, told apart
- * by content.
+ * by content. The JSON index of a sharded model opens as one file.
  *
  * <pre>{@code
  * WeightFile.save(path, Map.of("weight", weight, "bias", bias));
@@ -130,6 +130,7 @@ public final class WeightFile implements AutoCloseable {
     if (handle.isClosed()) {
       throw new InvalidHandleException(path + " was used after it was closed");
     }
+    Garbage.keepUp();
     Frame frame = Frame.open(Frame.sizeOf(name));
     long text = frame.put(name);
     int code = device.code();

@@ -26,9 +26,7 @@ class GarbageTest {
   /** A failed allocation frees what earlier tests dropped. */
   @BeforeEach
   void collect() {
-    leaveRoomFor(1);
-    assertThrows(OutOfMemoryException.class, () -> NDArray.of(new float[1 << 22]));
-    liftTheLimit();
+    assertThrows(OutOfMemoryException.class, () -> NDArray.zeros(1L << 50));
   }
 
   @AfterEach
@@ -59,6 +57,19 @@ class GarbageTest {
     for (int i = 0; i < 500; i++) {
       assertEquals((double) i * ELEMENTS, x.add(i).sum().item());
     }
+  }
+
+  @Test
+  void growthStartsACollectionLongBeforeTheLimit() {
+    long before = Device.CPU.memory(MemoryStat.BYTES_IN_USE);
+    long most = 0;
+    NDArray x = NDArray.zeros(1 << 20);
+    for (int i = 0; i < 400; i++) {
+      x = x.add(1);
+      most = Math.max(most, Device.CPU.memory(MemoryStat.BYTES_IN_USE) - before);
+    }
+    assertEquals(400, x.max().item());
+    assertTrue(most < 600 << 20, most + " bytes were in use, of 1,600 MiB that were dropped");
   }
 
   @Test

@@ -5,7 +5,6 @@ import ai.djl.ndarray.NDList;
 import ai.djl.ndarray.NDManager;
 import dev.tenon.CustomGradient;
 import dev.tenon.Derivatives;
-import dev.tenon.InvalidStateException;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.Function;
@@ -99,18 +98,10 @@ public final class Autograd {
     requireRecorded(Objects.requireNonNull(output, "output"), inputs);
     List<dev.tenon.NDArray> gradients =
         BackwardAdapter.pass(
-            () -> {
-              try {
-                return Derivatives.of(
-                    Ops.value(output), Ops.values(inputs), Ops.value(seed), whenUnreached);
-              } catch (InvalidStateException e) {
-                // The other states that the engine refuses were ruled out above.
-                throw new IllegalStateException(
-                    "Autograd.grad: an earlier backward pass has released part of the output's"
-                        + " graph. Call Autograd.grad before GradientCollector.backward",
-                    e);
-              }
-            });
+            "Autograd.grad",
+            () ->
+                Derivatives.of(
+                    Ops.value(output), Ops.values(inputs), Ops.value(seed), whenUnreached));
     return TenonNDArray.ownAll(output.getManager(), gradients);
   }
 

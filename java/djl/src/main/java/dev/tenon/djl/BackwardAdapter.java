@@ -3,6 +3,7 @@ package dev.tenon.djl;
 import ai.djl.ndarray.NDList;
 import ai.djl.ndarray.NDManager;
 import dev.tenon.CustomGradient;
+import dev.tenon.InvalidStateException;
 import dev.tenon.NDArray;
 import dev.tenon.TenonException;
 import java.util.ArrayList;
@@ -19,9 +20,19 @@ final class BackwardAdapter implements CustomGradient.Backward {
   }
 
   /** Makes a backward call, whose own failures become DJL's exceptions. */
-  static <T> T pass(Supplier<T> call) {
+  static <T> T pass(String method, Supplier<T> call) {
     try {
-      return Errors.get(call);
+      return call.get();
+    } catch (InvalidStateException e) {
+      // The callers rule out the other states that the engine refuses.
+      throw new IllegalStateException(
+          method
+              + ": part of the graph was released, by an optimiser's step after an earlier backward"
+              + " pass. Compute those values again, call stopGradient() on them, or take the step"
+              + " after the last pass",
+          e);
+    } catch (TenonException e) {
+      throw Errors.translate(e);
     } catch (Untranslated e) {
       throw (TenonException) e.getCause();
     }

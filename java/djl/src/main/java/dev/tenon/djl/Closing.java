@@ -1,5 +1,6 @@
 package dev.tenon.djl;
 
+import dev.tenon.Settings;
 import java.util.stream.Stream;
 
 /** Notes where an array was closed, for the message that a later use of it gets. */
@@ -10,7 +11,7 @@ final class Closing {
 
   /** A trace of the present call, or null unless the setting asks for one. */
   static Throwable trace() {
-    return Boolean.getBoolean(SETTING)
+    return Settings.isOn(SETTING)
         ? new Throwable("closed here, on thread " + Thread.currentThread().getName())
         : null;
   }

@@ -15,15 +15,23 @@ final class Errors {
 
   static RuntimeException translate(TenonException e) {
     if (e instanceof InvalidArgumentException) {
-      return new IllegalArgumentException(e.getMessage(), e);
+      return new IllegalArgumentException(inDjlsTerms(e.getMessage()), e);
     }
     if (e instanceof InvalidHandleException || e instanceof InvalidStateException) {
       return new IllegalStateException(e.getMessage(), e);
     }
     if (e instanceof UnsupportedException) {
-      return new UnsupportedOperationException(e.getMessage(), e);
+      return new UnsupportedOperationException(inDjlsTerms(e.getMessage()), e);
     }
     return new EngineException(e.getMessage(), e);
+  }
+
+  /** The engine's advice names its own ops, which a DJL program knows as other methods. */
+  private static String inDjlsTerms(String message) {
+    return message
+        .replace("with astype", "with toType")
+        .replace("with to_device", "with toDevice")
+        .replace("through stop_gradient", "through stopGradient");
   }
 
   static <T> T get(Supplier<T> call) {

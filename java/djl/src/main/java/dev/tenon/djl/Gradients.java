@@ -1,12 +1,17 @@
 package dev.tenon.djl;
 
 import ai.djl.ndarray.NDArray;
+import dev.tenon.HeldGraphs;
 import dev.tenon.Round;
+import dev.tenon.Settings;
 import java.util.concurrent.atomic.AtomicBoolean;
 
 /**
  * DJL's gradient contract, for the whole process: gradients add up within one collector and start
  * from zero in the next. Each collector is a {@link Round}, so opening one touches no array.
+ *
+ * <p>A graph stays usable after a backward pass, so that losses can share a trunk. When the
+ * collector closes, the values that its passes went through become constants.
  *
  * <p>Recording is not per thread, because DJL opens a collector on one thread and may run the
  * forward pass on others.
@@ -16,9 +21,10 @@ final class Gradients {
   private static final ThreadLocal<Boolean> UPDATING = ThreadLocal.withInitial(() -> false);
 
   private static volatile Round round = Round.next();
-  private static volatile boolean keptUntilStep =
-      Boolean.parseBoolean(
-          System.getProperty("tenon.keep.gradients", System.getenv("TENON_KEEP_GRADIENTS")));
+  private static volatile boolean keptUntilStep = Settings.isOn("tenon.keep.gradients");
+
+  /** Whether a backward pass has run since the graphs were last released. */
+  private static volatile boolean holdsGraphs;
 
   private Gradients() {}
 
@@ -34,6 +40,24 @@ final class Gradients {
 
   static void stopCollecting() {
     COLLECTING.set(false);
+    holdsGraphs = false;
+    Errors.run(HeldGraphs::retire);
+  }
+
+  static void backward(NDArray loss) {
+    dev.tenon.NDArray value = Ops.value(loss);
+    if (!Errors.get(value::isTracked)) {
+      throw new IllegalStateException(
+          "backward: nothing was recorded for the loss. Compute it while this GradientCollector is"
+              + " open, from arrays on which setRequiresGradient(true) was called before");
+    }
+    holdsGraphs = true;
+    BackwardAdapter.pass(
+        "backward",
+        () -> {
+          HeldGraphs.backward(value, round);
+          return null;
+        });
   }
 
   static boolean isRecording() {
@@ -64,6 +88,11 @@ final class Gradients {
     if (isUpdating()) {
       update.run();
       return;
+    }
+    // The graphs share the weights, which could otherwise not be updated where they lie.
+    if (holdsGraphs) {
+      holdsGraphs = false;
+      Errors.run(HeldGraphs::release);
     }
     UPDATING.set(true);
     try {

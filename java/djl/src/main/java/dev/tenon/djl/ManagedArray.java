@@ -36,6 +36,9 @@ abstract class ManagedArray implements NDArray {
   /** Set on a parameter that is trained through a copy, and on that copy. */
   private volatile Mirror mirror;
 
+  /** Whether it is a recorded copy of an array that collects a gradient. */
+  private boolean copiesVariable;
+
   /** Where the array was closed, if that was being noted. */
   private volatile Throwable closing;
 
@@ -82,6 +85,7 @@ abstract class ManagedArray implements NDArray {
   /** Names a copy after this array. */
   final NDArray copied(ManagedArray copy) {
     copy.name = name;
+    copy.copiesVariable = Gradients.isRecording() && hasGradient();
     Mirror link = mirror;
     if (link != null) {
       link.noteCopy(this, copy);
@@ -189,19 +193,7 @@ abstract class ManagedArray implements NDArray {
 
   @Override
   public String toString() {
-    if (isReleased()) {
-      return describe() + ", closed";
-    }
-    String title = name == null || name.isEmpty() ? "ND" : name;
-    return title
-        + ": "
-        + getShape()
-        + " "
-        + getDevice()
-        + " "
-        + getDataType()
-        + "\n"
-        + Errors.get(value()::toString);
+    return ArrayText.of(this);
   }
 
   // ---- Ownership
@@ -248,6 +240,11 @@ abstract class ManagedArray implements NDArray {
   @Override
   public void intern(NDArray replacement) {
     if (replacement == this) {
+      return;
+    }
+    if (ForeignArrays.isForeign(replacement)) {
+      intern(TenonNDArray.own(manager, ForeignArrays.read(replacement, value.device())));
+      replacement.close();
       return;
     }
     dev.tenon.NDArray old = value();
@@ -304,7 +301,7 @@ abstract class ManagedArray implements NDArray {
 
   @Override
   public String[] toStringArray(Charset charset) {
-    throw Errors.unsupported("string arrays (NDArray.toStringArray)");
+    throw new IllegalStateException("toStringArray: " + describe() + " holds no strings");
   }
 
   @Override
@@ -347,7 +344,12 @@ abstract class ManagedArray implements NDArray {
 
   @Override
   public void setRequiresGradient(boolean required) {
-    Errors.run(() -> value().setRequiresGrad(required));
+    // DJL copies a parameter to each device and marks the copies, which must then stand alone.
+    if (required && !copiesVariable) {
+      Errors.run(value()::retainGrad);
+    } else {
+      Errors.run(() -> value().setRequiresGrad(required));
+    }
   }
 
   @Override

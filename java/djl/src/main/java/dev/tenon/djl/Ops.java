@@ -6,6 +6,7 @@ import ai.djl.ndarray.types.DataType;
 import ai.djl.ndarray.types.Shape;
 import dev.tenon.NDArray;
 import dev.tenon.Op;
+import dev.tenon.Scope;
 import dev.tenon.TenonException;
 import java.util.ArrayList;
 import java.util.List;
@@ -18,6 +19,9 @@ final class Ops {
   private Ops() {}
 
   static NDArray op(String name, Object... arguments) {
+    if (hasForeign(arguments)) {
+      return Scope.call(() -> op(name, withCopies(name, arguments)));
+    }
     try {
       return find(name).invoke(convert(arguments));
     } catch (TenonException e) {
@@ -27,6 +31,9 @@ final class Ops {
 
   /** For an op with several results, or none. */
   static List<NDArray> opAll(String name, Object... arguments) {
+    if (hasForeign(arguments)) {
+      return Scope.call(() -> opAll(name, withCopies(name, arguments)));
+    }
     try {
       return find(name).invokeAll(convert(arguments));
     } catch (TenonException e) {
@@ -36,11 +43,30 @@ final class Ops {
 
   /** Stores the result in the first array argument. */
   static void inPlace(String name, Object... arguments) {
+    // A foreign target goes on to be refused, as a write to its copy would be lost.
+    if (hasForeign(arguments) && !ForeignArrays.isForeign(arguments[0])) {
+      Scope.run(() -> inPlace(name, withCopies(name, arguments)));
+      return;
+    }
     try {
       find(name).inPlace().invoke(convert(arguments));
     } catch (TenonException e) {
       throw Errors.translate(e);
     }
+  }
+
+  private static boolean hasForeign(Object[] arguments) {
+    for (Object argument : arguments) {
+      if (ForeignArrays.isForeign(argument)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  private static Object[] withCopies(String name, Object[] arguments) {
+    ForeignArrays.copyIn(Errors.get(() -> Op.named(name)), arguments);
+    return arguments;
   }
 
   private static Op find(String name) {
@@ -73,9 +99,7 @@ final class Ops {
     if (array == null || array instanceof TenonNDArray) {
       return array == null ? null : ((TenonNDArray) array).value();
     }
-    throw Errors.badArgument(
-        "a %s belongs to another engine; copy it with NDManager.from()",
-        array.getClass().getName());
+    throw ForeignArrays.refusal(array);
   }
 
   static List<NDArray> values(NDList arrays) {

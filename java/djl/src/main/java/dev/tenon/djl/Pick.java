@@ -11,22 +11,22 @@ import java.util.List;
 
 /**
  * DJL's pick: one entry along an axis for each position of the other axes. The axis stays, with
- * size 1. Call {@link #get} and {@link #set} in a scope.
+ * size 1. Use it in a scope.
  */
 final class Pick {
   private final NDArray array;
   private final NDArray indices;
   private final int axis;
 
-  Pick(ai.djl.ndarray.NDArray array, ai.djl.ndarray.NDArray indices, int axis) {
-    this.array = Ops.value(array);
-    this.indices = Ops.value(indices);
+  Pick(NDArray array, ai.djl.ndarray.NDArray indices, int axis) {
+    this.array = array;
+    this.indices = ForeignArrays.read(indices, array.device());
     this.axis = Shapes.axis("pick", this.array, axis);
   }
 
   /** The pick, if the index is one among whole axes; else null. */
-  static Pick in(NDIndex index, ai.djl.ndarray.NDArray array) {
-    List<NDIndexElement> elements = Subscript.withoutEllipsis(index, Ops.value(array));
+  static Pick in(NDIndex index, NDArray array) {
+    List<NDIndexElement> elements = Subscript.withoutEllipsis(index, array);
     Pick pick = null;
     for (int axis = 0; axis < elements.size(); axis++) {
       NDIndexElement element = elements.get(axis);

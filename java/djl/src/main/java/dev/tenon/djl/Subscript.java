@@ -10,6 +10,7 @@ import ai.djl.ndarray.index.dim.NDIndexFixed;
 import ai.djl.ndarray.index.dim.NDIndexNull;
 import ai.djl.ndarray.index.dim.NDIndexSlice;
 import ai.djl.ndarray.index.dim.NDIndexTake;
+import ai.djl.ndarray.types.Shape;
 import dev.tenon.NDArray;
 import dev.tenon.Scope;
 import java.util.ArrayList;
@@ -57,7 +58,9 @@ final class Subscript {
       } else if (element instanceof NDIndexFixed) {
         fix(axis++, ((NDIndexFixed) element).getIndex());
       } else if (element instanceof NDIndexBooleans) {
-        NDArray mask = Selection.asMask(Ops.value(((NDIndexBooleans) element).getIndex()));
+        NDArray mask =
+            Selection.asMask(
+                ForeignArrays.read(((NDIndexBooleans) element).getIndex(), array.device()));
         indexedAxes.add(viewAxis);
         indexArrays.add(mask);
         axis += mask.rank();
@@ -117,7 +120,7 @@ final class Subscript {
       sliced = true;
     } else if (element instanceof NDIndexTake) {
       indexedAxes.add(viewAxis);
-      indexArrays.add(Ops.value(((NDIndexTake) element).getIndex()));
+      indexArrays.add(ForeignArrays.read(((NDIndexTake) element).getIndex(), array.device()));
     } else if (!(element instanceof NDIndexAll)) {
       throw Errors.badArgument("a pick can stand only beside \":\" and \"...\"");
     }
@@ -172,10 +175,37 @@ final class Subscript {
     if (Arrays.equals(withoutOnes(value.shape()), withoutOnes(shape))) {
       return value;
     }
+    if (!broadcasts(value.shape(), shape)) {
+      return op("broadcast_to", op("reshape", value, lastAxesFilledBy(value, shape)), shape);
+    }
     int surplus = value.rank() - shape.length;
     NDArray squeezed =
         surplus > 0 ? op("squeeze", value, IntStream.range(0, surplus).toArray()) : value;
     return op("broadcast_to", squeezed, shape);
+  }
+
+  private static boolean broadcasts(long[] from, long[] to) {
+    for (int back = 1; back <= from.length; back++) {
+      long size = from[from.length - back];
+      if (size != 1 && (back > to.length || size != to[to.length - back])) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  /** DJL's indexers reshape a value to the last axes of the slice, if the counts agree. */
+  private static long[] lastAxesFilledBy(NDArray value, long[] shape) {
+    long count = 1;
+    for (int axis = shape.length - 1; axis >= 0; axis--) {
+      count *= shape[axis];
+      if (count == value.size()) {
+        return Arrays.copyOfRange(shape, axis, shape.length);
+      }
+    }
+    throw Errors.badArgument(
+        "set: values of shape %s neither broadcast to the shape %s nor fill its last axes",
+        Shapes.of(value), new Shape(shape));
   }
 
   private static long[] withoutOnes(long[] sizes) {

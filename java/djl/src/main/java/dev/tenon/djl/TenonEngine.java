@@ -32,11 +32,11 @@ public final class TenonEngine extends Engine {
 
   /**
    * Makes Tenon the default engine. This is needed only where the jar arrives after DJL has
-   * started, as in a notebook, because DJL looks for engines once.
+   * started, as in a notebook, because DJL looks for engines once. A plug-in calls {@link
+   * TenonEngineProvider#register()} instead, as loading this class already starts DJL.
    */
   public static void register() {
-    Engine.registerEngine(new TenonEngineProvider());
-    System.setProperty("ai.djl.default_engine", NAME);
+    TenonEngineProvider.register();
   }
 
   /**
@@ -87,7 +87,7 @@ public final class TenonEngine extends Engine {
 
   @Override
   public Model newModel(String name, Device device) {
-    return new TenonModel(name, newBaseManager(device));
+    return new TenonModel(name, device);
   }
 
   @Override

@@ -77,11 +77,7 @@ final class TenonGradientCollector implements GradientCollector {
   @Override
   public void backward(NDArray target) {
     checkOpen("backward");
-    BackwardAdapter.pass(
-        () -> {
-          Ops.value(target).backward(null, Gradients.round(), false);
-          return null;
-        });
+    Gradients.backward(target);
   }
 
   @Override

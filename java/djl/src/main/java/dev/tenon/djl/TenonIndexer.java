@@ -24,13 +24,17 @@ final class TenonIndexer extends NDArrayIndexer {
 
   @Override
   public NDArray get(NDArray array, NDIndex index) {
-    Pick pick = Pick.in(index, array);
-    return own(() -> pick == null ? new Subscript(Ops.value(array), index).get() : pick.get());
+    return own(
+        () -> {
+          dev.tenon.NDArray whole = read(array);
+          Pick pick = Pick.in(index, whole);
+          return pick == null ? new Subscript(whole, index).get() : pick.get();
+        });
   }
 
   @Override
   public NDArray get(NDArray array, NDIndexFullPick pick) {
-    return own(new Pick(array, pick.getIndices(), pick.getAxis())::get);
+    return own(() -> new Pick(read(array), pick.getIndices(), pick.getAxis()).get());
   }
 
   @Override
@@ -48,9 +52,9 @@ final class TenonIndexer extends NDArrayIndexer {
     if (!(value instanceof Number || value instanceof NDArray)) {
       throw Errors.badArgument("set: the value must be a Number or an NDArray, not %s", value);
     }
-    Pick pick = Pick.in(index, array);
     Scope.run(
         () -> {
+          Pick pick = Pick.in(index, Ops.value(array));
           if (pick == null) {
             new Subscript(Ops.value(array), index).set(source(array, index, value));
           } else {
@@ -85,6 +89,12 @@ final class TenonIndexer extends NDArrayIndexer {
     set(array, asIndex(slice), value);
   }
 
+  private dev.tenon.NDArray read(NDArray array) {
+    return ForeignArrays.isForeign(array)
+        ? ForeignArrays.read(array, Types.toTenon(manager.getDevice()))
+        : Ops.value(array);
+  }
+
   private NDArray own(Supplier<dev.tenon.NDArray> selection) {
     return TenonNDArray.own(manager, Scope.call(selection));
   }
@@ -94,7 +104,7 @@ final class TenonIndexer extends NDArrayIndexer {
     if (value instanceof Number) {
       return value;
     }
-    dev.tenon.NDArray source = Ops.value((NDArray) value);
+    dev.tenon.NDArray source = ForeignArrays.read((NDArray) value, Ops.value(array).device());
     List<NDIndexElement> elements = index.getIndices();
     boolean loneMask = elements.size() == 1 && elements.get(0) instanceof NDIndexBooleans;
     return loneMask && array.shapeEquals((NDArray) value)

@@ -1007,7 +1007,7 @@ final class TenonNDArray extends ManagedArray {
 
   @Override
   public NDArray booleanMask(NDArray mask, int axis) {
-    return compose(x -> Selection.masked(x, Ops.value(mask), axis));
+    return compose(x -> Selection.masked(x, ForeignArrays.read(mask, x.device()), axis));
   }
 
   @Override

@@ -38,7 +38,12 @@ final class TenonNDArrayEx implements NDArrayEx {
 
   @Override
   public NDArray where(NDArray condition, NDArray other) {
-    return array.compose(x -> Selection.where(Ops.value(condition), x, Ops.value(other)));
+    return array.compose(
+        x ->
+            Selection.where(
+                ForeignArrays.read(condition, x.device()),
+                x,
+                ForeignArrays.read(other, x.device())));
   }
 
   @Override
@@ -250,7 +255,10 @@ final class TenonNDArrayEx implements NDArrayEx {
                 Ops.op(
                     "transposed_convolution",
                     input,
-                    Shapes.channelsFirst(Ops.value(weight), Ops.value(input), groups),
+                    Shapes.channelsFirst(
+                        ForeignArrays.read(weight, x.device()),
+                        ForeignArrays.read(input, x.device()),
+                        groups),
                     bias,
                     stride,
                     padding,
@@ -309,7 +317,8 @@ final class TenonNDArrayEx implements NDArrayEx {
       boolean bidirectional,
       boolean batchFirst) {
     NDList ordered = Recurrent.ordered(parameters, hasBiases, layers, bidirectional);
-    String function = activation.name().toLowerCase(Locale.ROOT);
+    // DJL's builder leaves the activation unset by default, which means ReLU.
+    String function = activation == null ? "relu" : activation.name().toLowerCase(Locale.ROOT);
     return array.opAll(
         "rnn",
         input,

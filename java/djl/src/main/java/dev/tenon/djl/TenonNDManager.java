@@ -50,10 +50,13 @@ class TenonNDManager extends BaseNDManager {
 
   @Override
   public NDArray from(NDArray array) {
-    if (array == null || array instanceof TenonNDArray) {
+    if (array == null || array instanceof TenonNDArray || array instanceof StringArray) {
       return array;
     }
-    NDArray copy = create(array.toByteBuffer(), array.getShape(), array.getDataType());
+    NDArray copy =
+        array.getDataType() == DataType.STRING
+            ? StringArray.of(this, array.toStringArray(), array.getShape())
+            : own(ForeignArrays.read(array, Types.toTenon(device)));
     copy.setName(array.getName());
     return copy;
   }
@@ -66,6 +69,11 @@ class TenonNDManager extends BaseNDManager {
         Errors.get(
             () ->
                 dev.tenon.NDArray.from(elements, dtype, Types.toTenon(device), shape.getShape())));
+  }
+
+  @Override
+  public NDArray create(String[] data, Charset charset, Shape shape) {
+    return StringArray.of(this, data, shape);
   }
 
   @Override
@@ -96,7 +104,7 @@ class TenonNDManager extends BaseNDManager {
 
   @Override
   public NDArray arange(float start, float stop, float step, DataType dataType) {
-    return make("arange", start, stop, step, dataType, device);
+    return make("arange", start, Floats.openEnd(start, stop, step), step, dataType, device);
   }
 
   @Override
@@ -202,6 +210,11 @@ class TenonNDManager extends BaseNDManager {
   }
 
   private NDArray make(String op, Object... arguments) {
+    for (int i = 0; i < arguments.length; i++) {
+      if (arguments[i] instanceof Float) {
+        arguments[i] = Floats.asWritten((Float) arguments[i]);
+      }
+    }
     return own(Ops.op(op, arguments));
   }
 
@@ -210,11 +223,6 @@ class TenonNDManager extends BaseNDManager {
   }
 
   // DJL's defaults for these throw too, but without saying which method was called.
-
-  @Override
-  public NDArray create(String[] data, Charset charset, Shape shape) {
-    throw Errors.unsupported("string arrays (NDManager.create(String[]))");
-  }
 
   @Override
   public NDArray createCSR(Buffer data, long[] indptr, long[] indices, Shape shape) {

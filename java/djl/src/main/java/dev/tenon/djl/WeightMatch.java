@@ -1,5 +1,7 @@
 package dev.tenon.djl;
 
+import ai.djl.ndarray.NDManager;
+import ai.djl.ndarray.NDScope;
 import ai.djl.ndarray.types.Shape;
 import ai.djl.nn.Block;
 import ai.djl.nn.Parameter;
@@ -23,6 +25,10 @@ final class WeightMatch {
   private static final int MOST_LISTED = 50;
 
   private final WeightFile file;
+
+  /** Holds the values of parameters that are not initialised yet, or is null if all must be. */
+  private final NDManager keeper;
+
   private final Map<Parameter, String> sources = new LinkedHashMap<>();
   private final Map<Parameter, String> missing = new LinkedHashMap<>();
   private final Set<String> extra;
@@ -30,8 +36,13 @@ final class WeightMatch {
   private final List<String> wrongType = new ArrayList<>();
 
   WeightMatch(
-      WeightFile file, Block block, Function<String, String> mapping, Predicate<String> ignored) {
+      WeightFile file,
+      Block block,
+      Function<String, String> mapping,
+      Predicate<String> ignored,
+      NDManager keeper) {
     this.file = file;
+    this.keeper = keeper;
     extra = new LinkedHashSet<>(file.entries().keySet());
     extra.removeIf(ignored);
     for (Pair<String, Parameter> parameter : block.getParameters()) {
@@ -56,18 +67,23 @@ final class WeightMatch {
   }
 
   private void match(Pair<String, Parameter> parameter, String name) {
-    NDArray current = valueOf(parameter);
+    boolean waits = keeper != null && !parameter.getValue().isInitialized();
+    NDArray current = waits ? null : valueOf(parameter);
     String label = quoted(name);
     if (!name.equals(parameter.getKey())) {
       label += " for " + parameter.getKey();
     }
     WeightFile.Entry entry = file.entries().get(name);
     if (entry == null) {
-      missing.putIfAbsent(parameter.getValue(), label + " " + new Shape(current.shape()));
+      missing.putIfAbsent(
+          parameter.getValue(), waits ? label : label + " " + new Shape(current.shape()));
       return;
     }
     extra.remove(name);
     sources.putIfAbsent(parameter.getValue(), name);
+    if (waits) {
+      return;
+    }
     if (!Arrays.equals(entry.shape(), current.shape())) {
       wrongShape.add(contrast(label, new Shape(entry.shape()), new Shape(current.shape())));
     }
@@ -78,7 +94,7 @@ final class WeightMatch {
     }
   }
 
-  private static boolean converts(DType from, DType to) {
+  static boolean converts(DType from, DType to) {
     return from == to || (from.isFloating() && to.isFloating());
   }
 
@@ -123,11 +139,21 @@ final class WeightMatch {
     }
     // A parameter keeps its array object, because an open Trainer or Predictor holds on to it.
     staged.forEach(
-        (parameter, value) ->
-            parameter.getArray().intern(TenonNDArray.own(TenonNDManager.system(), value)));
+        (parameter, value) -> {
+          if (parameter.isInitialized()) {
+            parameter.getArray().intern(TenonNDArray.own(TenonNDManager.system(), value));
+          } else {
+            TenonNDArray waiting = TenonNDArray.own(keeper, value);
+            NDScope.unregister(waiting);
+            StoredValue.leave(parameter, quoted(sources.get(parameter)), waiting);
+          }
+        });
   }
 
   private NDArray read(String name, Parameter parameter) {
+    if (!parameter.isInitialized()) {
+      return file.load(name, Types.toTenon(keeper.getDevice()));
+    }
     NDArray current = Ops.value(parameter.getArray());
     return Scope.call(
         () ->

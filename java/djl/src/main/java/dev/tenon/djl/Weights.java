@@ -1,6 +1,7 @@
 package dev.tenon.djl;
 
 import ai.djl.MalformedModelException;
+import ai.djl.ndarray.NDManager;
 import ai.djl.nn.Block;
 import ai.djl.nn.Parameter;
 import ai.djl.util.Pair;
@@ -75,15 +76,29 @@ public final class Weights {
    *     with a list of what is missing, extra, or of the wrong shape or type
    */
   public void loadInto(Block block) throws IOException, MalformedModelException {
-    requireReadable(file);
-    try (WeightFile source = WeightFile.open(file)) {
-      WeightMatch match = new WeightMatch(source, block, mapping, ignored);
+    loadInto(block, null);
+  }
+
+  /**
+   * @param keeper holds the values of parameters that are not initialised yet, until they are. If
+   *     it is null, such parameters are refused.
+   */
+  void loadInto(Block block, NDManager keeper) throws IOException, MalformedModelException {
+    try (LocalFile local = LocalFile.of(file)) {
+      loadInto(block, keeper, local);
+    }
+  }
+
+  private void loadInto(Block block, NDManager keeper, LocalFile local)
+      throws MalformedModelException {
+    try (WeightFile source = WeightFile.open(local.path)) {
+      WeightMatch match = new WeightMatch(source, block, mapping, ignored, keeper);
       if (!match.faults().isEmpty()) {
         throw new MalformedModelException(file + " does not fit the block:" + match.faults());
       }
       match.load();
     } catch (FileException | UnsupportedException e) {
-      throw new MalformedModelException(e.getMessage(), e);
+      throw new MalformedModelException(local.withName(e.getMessage()), e);
     } catch (TenonException e) {
       throw Errors.translate(e);
     }

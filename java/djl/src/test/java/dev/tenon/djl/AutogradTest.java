@@ -85,6 +85,13 @@ class AutogradTest extends EngineFixture {
   }
 
   @Test
+  void aGraphStillServesAfterABackwardPass() {
+    NDArray y = x.mul(5);
+    collector.backward(y);
+    assertHolds(grad(y, x), 5, 5);
+  }
+
+  @Test
   void misuseIsExplainedInDjlsTerms() {
     Class<IllegalStateException> kind = IllegalStateException.class;
     NDArray y = x.square();
@@ -92,8 +99,6 @@ class AutogradTest extends EngineFixture {
     constant.setName("images");
     assertFails(kind, () -> grad(y, constant), "images", "setRequiresGradient(true)");
     assertFails(kind, () -> grad(constant, x), "nothing was recorded", "GradientCollector");
-    collector.backward(y);
-    assertFails(kind, () -> grad(y, x), "before GradientCollector.backward");
     collector.close();
     assertFails(kind, () -> grad(x.square(), x), "Open a GradientCollector");
   }

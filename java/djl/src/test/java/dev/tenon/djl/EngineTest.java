@@ -106,8 +106,8 @@ class EngineTest extends EngineFixture {
         "mps");
     assertFails(
         UnsupportedOperationException.class,
-        () -> manager.create("text"),
-        "NDManager.create(String[])");
+        () -> manager.createCoo(null, null, null),
+        "NDManager.createCoo");
     assertFails(
         UnsupportedOperationException.class,
         () -> vector(1).toSparse(SparseFormat.CSR),

@@ -1,14 +1,16 @@
 package dev.tenon.djl;
 
-import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import ai.djl.engine.Engine;
 import ai.djl.engine.EngineException;
 import ai.djl.ndarray.NDArray;
 import ai.djl.ndarray.NDList;
+import ai.djl.ndarray.types.DataType;
+import ai.djl.nn.recurrent.LSTM;
 import ai.djl.training.GradientCollector;
 import ai.djl.training.ParameterServer;
+import ai.djl.training.ParameterStore;
 import ai.djl.training.loss.Loss;
 import ai.djl.training.optimizer.Optimizer;
 import ai.djl.training.tracker.Tracker;
@@ -95,12 +97,98 @@ class GradientContractTest extends EngineFixture {
   }
 
   @Test
+  void aValueFromAnEarlierCollectorIsAConstant() {
+    NDArray w = variable(3);
+    NDArray state = vector(1);
+    for (double expected : new double[] {2, 6, 18}) {
+      try (GradientCollector collector = newCollector()) {
+        state = state.mul(w);
+        collector.backward(state.mul(2).sum());
+        sgd(0).update("w", w, w.getGradient());
+      }
+      assertHolds(w.getGradient(), expected);
+    }
+  }
+
+  @Test
+  void aRecurrentBlocksStatesCarryOverAsIfTheyWereCutOff() {
+    LSTM lstm = LSTM.builder().setNumLayers(1).setStateSize(2).optReturnState(true).build();
+    NDArray x = counting(1, 3, 2).div(5);
+    lstm.initialize(manager, DataType.FLOAT32, x.getShape());
+    ParameterStore store = new ParameterStore(manager, false);
+    NDArray weight = lstm.getParameters().valueAt(0).getArray();
+    NDList first;
+    try (GradientCollector collector = newCollector()) {
+      first = lstm.forward(store, new NDList(x), true);
+      collector.backward(first.head());
+    }
+    NDList cutOff = new NDList(x, first.get(1).stopGradient(), first.get(2).stopGradient());
+    differentiate(() -> lstm.forward(store, cutOff, true).head());
+    double[] expected = values(weight.getGradient());
+    differentiate(
+        () -> lstm.forward(store, new NDList(x, first.get(1), first.get(2)), true).head());
+    assertHolds(weight.getGradient(), expected);
+  }
+
+  @Test
+  void aValueThatNoPassWentThroughKeepsItsHistoryInTheNextCollector() {
+    NDArray generator = variable(3);
+    NDArray critic = variable(5);
+    NDArray madeUp;
+    try (GradientCollector collector = newCollector()) {
+      madeUp = generator.square();
+      collector.backward(madeUp.stopGradient().mul(critic));
+    }
+    differentiate(() -> madeUp.mul(critic));
+    assertHolds(generator.getGradient(), 30);
+  }
+
+  @Test
+  void twoLossesShareATrunkUntilAStepIsTaken() {
+    NDArray x = variable(1, 2);
+    try (GradientCollector collector = newCollector()) {
+      NDArray trunk = x.square();
+      collector.backward(trunk.sum());
+      collector.backward(trunk.mul(10).sum());
+      assertHolds(x.getGradient(), 22, 44);
+      sgd(1).update("x", x, x.getGradient());
+      assertFails(
+          IllegalStateException.class, () -> collector.backward(trunk), "step", "stopGradient()");
+    }
+  }
+
+  @Test
+  void askingForAHiddenValuesGradientLeavesTheGraphWhole() {
+    NDArray x = variable(1, 2);
+    try (GradientCollector collector = newCollector()) {
+      NDArray hidden = x.square();
+      hidden.setRequiresGradient(true);
+      collector.backward(hidden.mul(2).sum());
+      assertHolds(hidden.getGradient(), 2, 2);
+    }
+    assertHolds(x.getGradient(), 4, 8);
+  }
+
+  @Test
+  void aMarkedCopyOfAParameterStandsAlone() {
+    NDArray parameter = variable(3);
+    try (GradientCollector collector = newCollector()) {
+      NDArray copy = parameter.toDevice(parameter.getDevice(), true);
+      copy.setRequiresGradient(true);
+      collector.backward(copy.square());
+      assertHolds(copy.getGradient(), 6);
+    }
+    assertHolds(parameter.getGradient(), 0);
+  }
+
+  @Test
   void nothingIsRecordedOutsideACollector() {
     NDArray x = variable(2);
     NDArray constant = x.square();
     differentiate(() -> x.mul(constant));
     assertHolds(x.getGradient(), 4);
-    assertThrows(IllegalStateException.class, () -> differentiate(() -> constant));
+    assertFails(
+        IllegalStateException.class, () -> differentiate(() -> constant), "GradientCollector");
   }
 
   @Test

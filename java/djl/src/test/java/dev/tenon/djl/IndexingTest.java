@@ -89,7 +89,7 @@ class IndexingTest extends EngineFixture {
     NDArray x = counting(2, 2);
     x.set(new NDIndex(":, 1:"), vector(8, 9));
     assertHolds(x, 0, 8, 2, 9);
-    assertRefused(() -> x.set(new NDIndex(":"), counting(4)), "(4)");
+    assertRefused(() -> x.set(new NDIndex(":"), counting(3)), "(3)");
   }
 
   @Test

@@ -76,11 +76,7 @@ class UnsupportedMethodsTest extends EngineFixture {
     for (Class<?> type : List.of(NDArray.class, NDArrayEx.class, NDManager.class)) {
       for (Method method : type.getMethods()) {
         if (!Modifier.isStatic(method.getModifiers()) && isRefused(type, method)) {
-          boolean ofText =
-              Stream.of(method.getParameterTypes())
-                  .anyMatch(p -> p == String.class || p == String[].class);
-          refused.add(
-              type.getSimpleName() + "." + method.getName() + (ofText ? "(String...)" : ""));
+          refused.add(type.getSimpleName() + "." + method.getName());
         }
       }
     }
@@ -105,7 +101,7 @@ class UnsupportedMethodsTest extends EngineFixture {
       String message = method + ": " + failure;
       assertFalse(failure instanceof Error || message.contains("unknown op"), message);
       if (failure instanceof UnsupportedOperationException) {
-        assertTrue(message.matches(".*does not support (sparse|string) arrays.*"), message);
+        assertTrue(message.matches(".*does not support sparse arrays.*"), message);
         return true;
       }
       return false;
