@@ -59,7 +59,7 @@ void* HostMemory::acquire(int64_t bytes) {
   return ::operator new(bytes, kCacheLine, std::nothrow);
 }
 
-void HostMemory::release(void* block, [[maybe_unused]] int64_t bytes) noexcept {
+void HostMemory::release(void* block, int64_t bytes) noexcept {
 #ifdef __linux__
   if (is_mapped(bytes)) {
     munmap(block, bytes);
@@ -67,10 +67,15 @@ void HostMemory::release(void* block, [[maybe_unused]] int64_t bytes) noexcept {
   }
 #endif
   ::operator delete(block, kCacheLine);
+  // Otherwise the pages of small blocks would stay, beside the large blocks that took their place.
+  constexpr int64_t kMostUntrimmed = int64_t{32} << 20;
+  untrimmed_bytes_ += bytes;
+  if (!kChecked && untrimmed_bytes_ > kMostUntrimmed) trim();
 }
 
 // glibc keeps the pages of freed blocks that lie between live ones.
 void HostMemory::trim() noexcept {
+  untrimmed_bytes_ = 0;
 #ifdef __GLIBC__
   malloc_trim(0);
 #endif

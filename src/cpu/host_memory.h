@@ -12,6 +12,9 @@ class HostMemory final : public MemorySource {
   void trim() noexcept override;
   int64_t capacity() override;
   bool may_cache() const override;
+
+ private:
+  int64_t untrimmed_bytes_ = 0;  // guarded by the allocator's lock
 };
 
 }  // namespace tn::cpu
