@@ -21,6 +21,7 @@ import ai.djl.training.optimizer.Optimizer;
 import ai.djl.training.tracker.Tracker;
 import ai.djl.translate.TranslateException;
 import com.google.gson.Gson;
+import dev.tenon.djl.Checkpoint;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
@@ -95,10 +96,11 @@ public final class SeveralDevices {
           trainer.initialize(new Shape(1, 2));
         }
         for (int step = 1; step <= STEPS; step++) {
-          for (Batch batch : trainer.iterateDataset(data)) {
-            EasyTrain.trainBatch(trainer, batch);
-            trainer.step();
-            batch.close();
+          trainEpoch(trainer, data);
+          if (options.contains("rewind")) {
+            Checkpoint.save(trainer, Path.of("."));
+            trainEpoch(trainer, data);
+            Checkpoint.load(trainer, Path.of("."));
           }
           if (step == STEPS - 1) {
             model.save(Path.of("."), "line");
@@ -116,6 +118,15 @@ public final class SeveralDevices {
       report.put("saved", parameters(loaded));
     }
     return report;
+  }
+
+  private static void trainEpoch(Trainer trainer, ArrayDataset data)
+      throws IOException, TranslateException {
+    for (Batch batch : trainer.iterateDataset(data)) {
+      EasyTrain.trainBatch(trainer, batch);
+      trainer.step();
+      batch.close();
+    }
   }
 
   private static Map<String, float[]> parameters(Model model) {

@@ -58,6 +58,8 @@ class SeveralDevicesTest(Stage):
             "cpu:gpu1,cpu:executor",
             "cpu:gpu0:",
             "gpu1:cpu:executor",
+            "gpu0:gpu0,gpu1:rewind",
+            "cpu:gpu1,gpu0:rewind",
         ]
         for run, report in zip(runs, self.reports(*runs), strict=True):
             with self.subTest(run):
