@@ -85,5 +85,13 @@ ENGINE_TEST("lp_pool has slope 0 in a window of zeros", "[layers]") {
   CHECK(x.grad().values() == Values{0, 0, 0, 1});
 }
 
+ENGINE_TEST("an epsilon that is too small for float32 still guards a constant line", "[layers]") {
+  for (const Target& target : all_targets()) {
+    target.select();
+    const Array x({TN_FLOAT32, {2}, {3, 3}}, target.device);
+    CHECK_VALUES(call("layer_norm", {x, Ints{2}, tn_arg_none(), tn_arg_none(), 1e-300}), 0, 0);
+  }
+}
+
 }  // namespace
 }  // namespace tenon::test

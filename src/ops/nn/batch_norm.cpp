@@ -1,5 +1,8 @@
 #include "ops/nn/batch_norm.h"
 
+#include <algorithm>
+#include <limits>
+
 #include "array/compute.h"
 #include "array/families/normalize.h"
 #include "autograd/composite.h"
@@ -72,6 +75,10 @@ Value normalize(const Value& x, const Value& gamma, const Value& beta, const Val
                 const Value& variance, int axis, double epsilon, const RunningAverages& running) {
   const DType dtype = floating_dtype({&x, &mean, &variance, &gamma, &beta});
   require(epsilon >= 0, "epsilon is ", epsilon, ", but it cannot be negative");
+  // An epsilon that rounded to 0 would no longer keep a constant channel from giving NaN.
+  if (epsilon > 0 && dtype != DType::kFloat64) {
+    epsilon = std::max<double>(epsilon, std::numeric_limits<float>::min());
+  }
   check_per_channel("mean", &mean, x, axis);
   check_per_channel("variance", &variance, x, axis);
   check_per_channel("gamma", &gamma, x, axis);
