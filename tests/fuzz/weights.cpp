@@ -3,6 +3,7 @@
 // sources: src/formats/input.cpp src/formats/mxnet.cpp src/formats/numpy.cpp
 // sources: src/formats/recognize.cpp src/formats/safetensors.cpp src/formats/weight_file.cpp
 // sources: src/formats/zip.cpp src/base/letters.cpp
+// sources: src/formats/float8.cpp src/formats/shard_index.cpp
 // libraries: -lz
 // seeds: tests/formats/fixtures
 #include <cstdlib>
