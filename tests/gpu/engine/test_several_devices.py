@@ -59,7 +59,7 @@ class SeveralDevicesTest(Stage):
             "cpu:gpu0:",
             "gpu1:cpu:executor",
             "gpu0:gpu0,gpu1:rewind",
-            "cpu:gpu1,gpu0:rewind",
+            "cpu:gpu0,gpu1:rewind",
         ]
         for run, report in zip(runs, self.reports(*runs), strict=True):
             with self.subTest(run):
