@@ -1,5 +1,6 @@
-# Highway, spdlog, nlohmann/json and zlib, from the system where present and otherwise fetched. Only
-# headers and static libraries are used, as libtenon may need no shared library but the system's.
+# Highway, spdlog, nlohmann/json, protozero and zlib, from the system where present and otherwise
+# fetched. Only headers and static libraries are used, as libtenon may need no shared library but
+# the system's.
 
 include(FetchContent)
 find_package(Threads REQUIRED)
@@ -50,6 +51,16 @@ else()
 endif()
 add_library(tenon_json INTERFACE)
 target_include_directories(tenon_json SYSTEM INTERFACE ${json_headers})
+
+find_path(TENON_PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp)
+if(TENON_PROTOZERO_INCLUDE_DIR)
+  set(protozero_headers ${TENON_PROTOZERO_INCLUDE_DIR})
+else()
+  tenon_fetch(protozero https://github.com/mapbox/protozero.git v1.7.1 protozero_sources)
+  set(protozero_headers ${protozero_sources}/include)
+endif()
+add_library(tenon_protozero INTERFACE)
+target_include_directories(tenon_protozero SYSTEM INTERFACE ${protozero_headers})
 
 find_library(TENON_ZLIB_LIBRARY NAMES libz.a zlibstatic)
 find_path(TENON_ZLIB_INCLUDE_DIR zlib.h)

@@ -19,7 +19,7 @@ function(tenon_engine_part target)
   target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_link_libraries(${target} PRIVATE tenon_warnings tenon_highway tenon_spdlog tenon_json
-                        tenon_zlib PUBLIC Threads::Threads)
+                        tenon_protozero tenon_zlib PUBLIC Threads::Threads)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON
                         CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
   if(NOT MSVC)

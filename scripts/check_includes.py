@@ -23,10 +23,12 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "formats": FOUNDATION | {"array"},
     "dispatch": FOUNDATION | {"array", "autograd"},
     "ops": FOUNDATION | {"array", "autograd", "dispatch"},
+    "graph": FOUNDATION | {"array", "autograd", "dispatch", "formats", "ops"},
     "diagnostics": FOUNDATION | {"array", "autograd", "cpu", "dispatch"},
     "runtime": FOUNDATION | {"array", "cpu", "cuda", "diagnostics"},
     "capi": FOUNDATION
-    | {"array", "autograd", "cpu", "cuda", "diagnostics", "dispatch", "formats", "ops", "runtime"},
+    | {"array", "autograd", "cpu", "cuda", "diagnostics", "dispatch", "formats", "ops", "runtime"}
+    | {"graph"},
     "cli": {PUBLIC},
     "samples": {PUBLIC},
 }

@@ -694,6 +694,112 @@ TN_API tn_status tn_weights_save(const char* path, const char* const* names, con
                                  int32_t n_arrays, const char* const* keys,
                                  const char* const* values, int32_t n_metadata);
 
+/* ---- Models -------------------------------------------------------------------------------- */
+
+/**
+ * A handle on a network that was read from a file. Any number of threads may run it at once.
+ * Strings that come from it live until it is freed.
+ */
+typedef uint64_t tn_model;
+
+/** What a model holds. */
+typedef struct tn_model_info {
+  const char* format; /* "onnx" or "mxnet" */
+  tn_device device;   /* of its parameters */
+  int32_t n_inputs;
+  int32_t n_outputs;
+  int32_t n_parameters;
+  int32_t n_inner; /* the values that its nodes make, outputs included */
+  int32_t n_nodes; /* those of nested graphs too */
+  int32_t n_metadata;
+  int32_t reserved;
+} tn_model_info;
+
+/** One of a model's lists of values. Inner values are in the order in which they are made. */
+typedef int32_t tn_model_list;
+enum { TN_MODEL_INPUTS = 0, TN_MODEL_OUTPUTS = 1, TN_MODEL_PARAMETERS = 2, TN_MODEL_INNER = 3 };
+
+/** What a parameter is for. */
+typedef int32_t tn_role;
+enum {
+  TN_ROLE_NONE = -1,     /* the value is not a parameter */
+  TN_ROLE_WEIGHT = 0,    /* training may change it */
+  TN_ROLE_STATISTIC = 1, /* a running mean or variance, which no optimiser should change */
+  TN_ROLE_FIXED = 2      /* stored beside the weights but never trained, as anchors are */
+};
+
+/** One value of a model, as far as its file describes it. */
+typedef struct tn_model_value {
+  const char* name;
+  tn_dtype dtype; /* TN_NO_DTYPE if it is not known */
+  tn_role role;
+  int32_t rank; /* -1 if it is not known */
+  int32_t reserved;
+  int64_t shape[TN_MAX_RANK]; /* only the first `rank` are set, and a free size is -1 */
+} tn_model_value;
+
+/** A flag of tn_model_run: MXNet's dropout acts, and its batch norm uses and updates statistics. */
+#define TN_TRAINING 4u
+
+/**
+ * Reads an ONNX file or an MXNet symbol, told apart by content, and puts its parameters on
+ * `device`. `weights_path` is only for a symbol, and may be any file that tn_weights_open reads. If
+ * it is NULL, the latest NAME-NNNN.params beside NAME-symbol.json is taken. A file that is missing,
+ * foreign, damaged or past a limit fails with TN_ERROR_IO. A model that needs what Tenon lacks
+ * fails with TN_ERROR_UNSUPPORTED, and the message lists all of that.
+ */
+TN_API tn_status tn_model_load(const char* path, const char* weights_path, tn_device device,
+                               tn_model* out);
+
+/** Gives the model's format, and counts what it holds. */
+TN_API tn_status tn_model_describe(tn_model model, tn_model_info* info);
+
+/** Describes the value at `index`, from 0, of one of the model's lists. */
+TN_API tn_status tn_model_describe_value(tn_model model, tn_model_list which, int32_t index,
+                                         tn_model_value* value);
+
+/** Gives the pair of metadata at `index`, from 0. */
+TN_API tn_status tn_model_metadata(tn_model model, int32_t index, const char** key,
+                                   const char** value);
+
+/**
+ * Makes a second model whose outputs are the inner values called `names`. It has only the inputs,
+ * nodes and parameters that those need, and shares the parameters with the first.
+ */
+TN_API tn_status tn_model_select(tn_model model, const char* const* names, int32_t n_names,
+                                 tn_model* out);
+
+/**
+ * Gives a new handle on the model's own array for a parameter. Ask for its gradient and update it
+ * in place to train the model. The array outlives the model if the handle does.
+ */
+TN_API tn_status tn_model_parameter(tn_model model, const char* name, tn_array* out);
+
+/** Stores `value`, which must have the parameter's shape, in its dtype and on its device. */
+TN_API tn_status tn_model_set_parameter(tn_model model, const char* name, tn_array value);
+
+/**
+ * Runs the model on an array for each of its inputs, and fills `outs` with a new array for each of
+ * its outputs. `flags` may hold TN_RECORD and TN_TRAINING. With no `parameters` the model uses its
+ * own; otherwise there must be one for each, in order. The work is done on the parameters' device,
+ * and inputs on the CPU are copied there. With no `parameters` and none of its own, a model works
+ * on the device that it was loaded for, or else on the GPU of an input.
+ */
+TN_API tn_status tn_model_run(tn_model model, uint32_t flags, const tn_array* inputs,
+                              int32_t n_inputs, const tn_array* parameters, int32_t n_parameters,
+                              tn_array* outs, int32_t n_outs);
+
+/**
+ * Writes the model in the format that it was read from, with `parameters` as in tn_model_run.
+ * `weights_path` is only for an MXNet symbol; if it is NULL, NAME-symbol.json gets NAME-0000.params.
+ * A file is replaced only once the new one is whole and on the disk.
+ */
+TN_API tn_status tn_model_save(tn_model model, const char* path, const char* weights_path,
+                               const tn_array* parameters, int32_t n_parameters);
+
+/** Frees the handle. A run that is under way finishes first. */
+TN_API tn_status tn_model_free(tn_model model);
+
 /* ---- The doctor ---------------------------------------------------------------------------- */
 
 /** Flags of the doctor's report. */
