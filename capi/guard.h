@@ -1,7 +1,10 @@
 // Keeps exceptions from crossing the C boundary.
 #pragma once
 
+#include <vector>
+
 #include "base/error.h"
+#include "base/files.h"
 #include "runtime/runtime.h"
 #include "tenon/tenon.h"
 
@@ -38,6 +41,29 @@ std::span<T> list(T* first, int64_t count, const char* name) {
   require(count >= 0, "the length of ", name, " is ", count, ", but it cannot be negative");
   require(first != nullptr || count == 0, name, " is NULL, but its length is ", count);
   return {first, static_cast<size_t>(count)};
+}
+
+inline std::vector<std::string> strings(const char* const* first, int32_t count, const char* name) {
+  std::vector<std::string> copies;
+  for (const char* string : list(first, count, name)) {
+    require(string != nullptr, name, "[", copies.size(), "] is NULL");
+    copies.emplace_back(string);
+  }
+  return copies;
+}
+
+inline Path path_of(const char* path, const char* name) {
+  const std::string_view utf8 = &pointee(path, name);
+  require(!utf8.empty(), name, " is empty");
+  return to_path(utf8);
+}
+
+// The item at a caller's index, in a list of what `owner` has.
+template <class T>
+const T& item(const std::vector<T>& items, int32_t index, const char* owner, const char* noun) {
+  require(index >= 0 && index < std::ssize(items), "index ", index, " is out of range: ", owner,
+          " has ", items.size(), " ", noun);
+  return items[index];
 }
 
 // Hands text over as snprintf would.

@@ -14,34 +14,12 @@ HandleTable<formats::WeightFile>& files() {
   return table;
 }
 
-Path path_of(const char* path) {
-  const std::string_view utf8 = &pointee(path, "path");
-  require(!utf8.empty(), "path is empty");
-  return to_path(utf8);
-}
-
-template <class T>
-const T& item(const std::vector<T>& items, int32_t index, const char* noun) {
-  require(index >= 0 && index < std::ssize(items), "index ", index,
-          " is out of range: the file has ", items.size(), " ", noun);
-  return items[index];
-}
-
-std::vector<std::string> strings(const char* const* first, int32_t count, const char* name) {
-  std::vector<std::string> copies;
-  for (const char* string : list(first, count, name)) {
-    require(string != nullptr, name, "[", copies.size(), "] is NULL");
-    copies.emplace_back(string);
-  }
-  return copies;
-}
-
 }  // namespace
 
 tn_status tn_weights_open(const char* path, tn_weights* out) {
   return guard(__func__, [&] {
     tn_weights& handle = handle_slot(out);
-    handle = files().add(std::make_shared<formats::WeightFile>(path_of(path)));
+    handle = files().add(std::make_shared<formats::WeightFile>(path_of(path, "path")));
   });
 }
 
@@ -57,7 +35,7 @@ tn_status tn_weights_describe(tn_weights weights, tn_weights_info* info) {
 tn_status tn_weights_describe_entry(tn_weights weights, int32_t index, tn_weights_entry* entry) {
   return guard(__func__, [&] {
     const auto file = files().get(weights);
-    const formats::Entry& stored = item(file->contents().entries, index, "arrays");
+    const formats::Entry& stored = item(file->contents().entries, index, "the file", "arrays");
     pointee(entry, "entry").name = stored.name.c_str();
     entry->dtype = stored.dtype ? static_cast<tn_dtype>(*stored.dtype) : TN_NO_DTYPE;
     entry->rank = stored.shape.size();
@@ -69,7 +47,7 @@ tn_status tn_weights_metadata(tn_weights weights, int32_t index, const char** ke
                               const char** value) {
   return guard(__func__, [&] {
     const auto file = files().get(weights);
-    const auto& pair = item(file->contents().metadata, index, "pairs of metadata");
+    const auto& pair = item(file->contents().metadata, index, "the file", "pairs of metadata");
     pointee(key, "key") = pair.first.c_str();
     pointee(value, "value") = pair.second.c_str();
   });
@@ -103,6 +81,6 @@ tn_status tn_weights_save(const char* path, const char* const* names, const tn_a
     for (std::string& value : strings(values, n_metadata, "values")) {
       metadata.emplace_back(all_keys[metadata.size()], std::move(value));
     }
-    formats::save_tensors(path_of(path), tensors, metadata);
+    formats::save_tensors(path_of(path, "path"), tensors, metadata);
   });
 }

@@ -72,7 +72,8 @@ TN_API tn_status tn_log_set_level(const char* level);
 
 /**
  * Turns a switch of the whole process on, or off with 0. Each starts from the environment variable
- * of its name in capitals, such as TENON_TF32=1. Only "cudnn" is on by default.
+ * of its name in capitals, such as TENON_TF32=1. Only "cudnn" and "optimize_models" are on by
+ * default.
  *
  *   "tf32"            GPU products and convolutions may round float32 inputs to 11 bits, for speed
  *   "cudnn"           GPU convolutions use cuDNN, if the search found a usable one
@@ -80,6 +81,7 @@ TN_API tn_status tn_log_set_level(const char* level);
  *   "gpu_fallback"    if no GPU is usable, a request for one gets the CPU, and a warning
  *   "verify"          each GPU op is repeated on the CPU, and fails if the two disagree
  *   "check_finite"    an op or gradient that makes a NaN or an infinity fails
+ *   "optimize_models" a model's constants are folded and its patterns fused before it runs
  */
 TN_API tn_status tn_switch_set(const char* name, int32_t on);
 

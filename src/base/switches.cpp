@@ -27,6 +27,7 @@ constexpr std::array<Definition, kCount> kSwitches{{
     {"gpu_fallback", "TENON_GPU_FALLBACK", false},
     {"verify", "TENON_VERIFY", false},
     {"check_finite", "TENON_CHECK_FINITE", false},
+    {"optimize_models", "TENON_OPTIMIZE_MODELS", true},
 }};
 
 enum State : char { kUnread, kOff, kOn };

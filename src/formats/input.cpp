@@ -1,5 +1,8 @@
 #include "formats/input.h"
 
+#include <cerrno>
+#include <fstream>
+
 #include <algorithm>
 
 namespace tn::formats {
@@ -46,6 +49,22 @@ void Input::fill(std::span<char> bytes) {
          position_, ": the file has shrunk since it was opened, or the disk is at fault");
   position_ += std::ssize(bytes);
   stream_position_ = position_;
+}
+
+Input open_input(const Path& path, const char* usual_name) {
+  std::error_code error;
+  const std::filesystem::file_status status = std::filesystem::status(path, error);
+  expect(!error, error.message());
+  expect(!is_directory(status), "it is a folder; name a file in it, such as ", usual_name);
+  // Opening a pipe could wait for ever.
+  expect(is_regular_file(status), "it is a pipe or a device, not a file");
+  errno = 0;
+  auto stream = std::make_unique<std::ifstream>(path, std::ios::binary);
+  // The open file is measured, as a save may have replaced the one at the path by now.
+  const int64_t size = stream->seekg(0, std::ios::end).tellg();
+  error.assign(errno != 0 ? errno : EIO, std::generic_category());
+  expect(stream->seekg(0).good(), error.message());
+  return Input(std::move(stream), size);
 }
 
 }  // namespace tn::formats

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "base/error.h"
+#include "base/files.h"
 
 namespace tn::formats {
 
@@ -64,5 +65,8 @@ class Input final : public Reader {
   // Where the stream is, or -1 after a failure. Seeking drops its buffer, so it is done lazily.
   int64_t stream_position_ = 0;
 };
+
+// Someone who names a folder is told to name a file such as `usual_name`.
+Input open_input(const Path& path, const char* usual_name);
 
 }  // namespace tn::formats

@@ -9,8 +9,6 @@
 namespace tn::formats {
 namespace {
 
-constexpr int64_t kSniffedBytes = 512;
-
 struct Foreigner {
   std::string_view start;
   const char* description;
@@ -47,6 +45,31 @@ bool is_tar(std::string_view start) {
   return start.size() > kMagicAt && start.substr(kMagicAt).starts_with("ustar");
 }
 
+using ContentsReader = Contents (*)(Input&);
+
+// Null if it is not a weight file.
+ContentsReader reader_for(std::string_view start) {
+  // safetensors has no magic, and the length that it starts with can look like anyone else's.
+  const bool has_json = start.size() > 8 && is_json(start.substr(8));
+  if (has_json && start.substr(4, 4) == std::string(4, '\0')) return read_safetensors;
+  if (start.starts_with(kNpyMagic)) return read_npy;
+  if (start.starts_with("PK\3\4") || start.starts_with("PK\5\6")) return read_npz;
+  if (start.starts_with(kMxnetMagic)) return read_mxnet;
+  return has_json && !is_plain_text(start.substr(0, 8)) ? read_safetensors : nullptr;
+}
+
+}  // namespace
+
+std::string read_start(Input& input) {
+  std::string start = input.read_text(std::min(input.size(), kSniffedBytes), "its start");
+  input.seek(0, "its start");
+  return start;
+}
+
+bool is_weight_file(std::string_view start) { return reader_for(start) != nullptr; }
+
+bool is_json(std::string_view start) { return without_leading_space(start).starts_with('{'); }
+
 // An ONNX model has no magic. It starts with its small IR version as protobuf field 1, and goes on
 // with the tag of its producer, domain, version, text, graph or operator sets.
 bool is_onnx(std::string_view start) {
@@ -56,28 +79,20 @@ bool is_onnx(std::string_view start) {
          kNextTags.find(start[2]) != std::string_view::npos;
 }
 
-}  // namespace
-
-Contents read_contents(Input& input) {
-  expect(input.size() > 0, "it is empty");
-  const std::string sniffed = input.read_text(std::min(input.size(), kSniffedBytes), "its start");
-  const std::string_view start = sniffed;
-  input.seek(0, "its start");
-
-  // safetensors has no magic, and the length that it starts with can look like anyone else's.
-  const bool has_json = start.size() > 8 && without_leading_space(start.substr(8)).starts_with('{');
-  if (has_json && start.substr(4, 4) == std::string(4, '\0')) return read_safetensors(input);
-  if (start.starts_with(kNpyMagic)) return read_npy(input);
-  if (start.starts_with("PK\3\4") || start.starts_with("PK\5\6")) return read_npz(input);
-  if (start.starts_with(kMxnetMagic)) return read_mxnet(input);
-  if (has_json && !is_plain_text(start.substr(0, 8))) return read_safetensors(input);
-
+void refuse_foreigner(std::string_view start) {
   expect(!is_tar(start), "it is a tar archive; unpack it first");
-  expect(!is_onnx(start), "it is an ONNX model; use the model's safetensors file");
   for (const Foreigner& foreigner : kForeigners) {
     expect(!without_leading_space(start).starts_with(foreigner.start), "it is ",
            foreigner.description);
   }
+}
+
+Contents read_contents(Input& input) {
+  expect(input.size() > 0, "it is empty");
+  const std::string start = read_start(input);
+  if (const ContentsReader read = reader_for(start)) return read(input);
+  expect(!is_onnx(start), "it is an ONNX model; load it as a model, or use its safetensors file");
+  refuse_foreigner(start);
   fail(ErrorKind::kIo, "it is not a safetensors, NumPy or MXNet file: its ", input.size(),
        " bytes start with ", in_quotes(start.substr(0, 24)));
 }

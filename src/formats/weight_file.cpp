@@ -1,8 +1,6 @@
 #include "formats/weight_file.h"
 
 #include <algorithm>
-#include <cerrno>
-#include <fstream>
 
 #include "formats/recognize.h"
 
@@ -13,19 +11,7 @@ constexpr size_t kNamesShown = 8;
 
 Input open(const Path& path) {
   return within("cannot load " + in_quotes_path(path), [&] {
-    std::error_code error;
-    const std::filesystem::file_status status = std::filesystem::status(path, error);
-    expect(!error, error.message());
-    expect(!is_directory(status), "it is a folder; name a file in it, such as model.safetensors");
-    // Opening a pipe could wait for ever.
-    expect(is_regular_file(status), "it is a pipe or a device, not a file");
-    errno = 0;
-    auto stream = std::make_unique<std::ifstream>(path, std::ios::binary);
-    // The open file is measured, as a save may have replaced the one at the path by now.
-    const int64_t size = stream->seekg(0, std::ios::end).tellg();
-    error.assign(errno != 0 ? errno : EIO, std::generic_category());
-    expect(stream->seekg(0).good(), error.message());
-    return Input(std::move(stream), size);
+    return open_input(path, "model.safetensors");
   });
 }
 

@@ -50,6 +50,8 @@ struct Graph {
   std::vector<ValueId> inputs;
   std::vector<Node> nodes;
   std::vector<ValueId> outputs;
+  // Its own values that last until it ends.
+  std::vector<ValueId> releases = {};
 };
 
 // Visits each nested graph before the one that holds it, and `graph` itself last.

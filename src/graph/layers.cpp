@@ -1,0 +1,48 @@
+#include "graph/layers.h"
+
+#include "graph/operator.h"
+
+namespace tn::graph {
+
+Array biased_product(const Array& a, const Array& b, const Array& bias) {
+  if (!bias.defined()) return op<"matmul">(a, b);
+  if (a.rank() >= 1 && b.rank() == 2 && a.size(-1) == b.size(0) &&
+      bias.shape() == Dims{b.size(1)}) {
+    return op<"linear">(a, swap_axes(b, 0, 1), bias);
+  }
+  return op<"matmul">(a, b) + bias;
+}
+
+Array layer_norm(const Array& x, int first_axis, const Array& scale, const Array& shift,
+                 double epsilon) {
+  const Dims shape = sizes_between(x.shape(), first_axis, x.rank());
+  const auto fits = [&](const Array& given) { return !given.defined() || given.shape() == shape; };
+  if (fits(scale) && fits(shift)) return op<"layer_norm">(x, shape, scale, shift, epsilon);
+  Array y = op<"layer_norm">(widened(x), shape, std::nullopt, std::nullopt, epsilon);
+  if (scale.defined()) y = y * scale;
+  return cast(shift.defined() ? y + shift : y, x.dtype());
+}
+
+Array rms_norm(const Array& x, int first_axis, const Array& scale, double epsilon) {
+  const Array wide = widened(x);
+  const Array mean_square =
+      op<"mean">(op<"square">(wide), axes_between(first_axis, x.rank()), true);
+  return cast(wide * op<"rsqrt">(mean_square + epsilon), x.dtype()) * scale;
+}
+
+namespace {
+
+// The nodes that passes/fusion.cpp makes.
+const OperatorDefinitions kFusions("tenon", [](Operators& fused) {
+  fused.define_unary("Gelu", "gelu");
+  fused.define_unary("Silu", "silu");
+  fused.define("BiasedMatMul",
+               [](const Call& call) { return biased_product(call[0], call[1], call[2]); });
+  fused.define("LayerNorm", [](const Call& call) {
+    return layer_norm(call[0], to_axis(-1, call[0].rank()), call.optional(1), call.optional(2),
+                      call.real("epsilon"));
+  });
+});
+
+}  // namespace
+}  // namespace tn::graph

@@ -1,0 +1,18 @@
+// Layers whose operands a graph may give in any shape that broadcasts. Each is one op where the
+// shapes are the usual ones, and several otherwise.
+#pragma once
+
+#include "graph/shorthand.h"
+
+namespace tn::graph {
+
+// matmul(a, b) + bias, where the bias is optional.
+Array biased_product(const Array& a, const Array& b, const Array& bias);
+
+// Normalises over the axes from `first_axis` on. The scale and the shift are optional.
+Array layer_norm(const Array& x, int first_axis, const Array& scale, const Array& shift,
+                 double epsilon);
+// x over the root of its mean square, times the scale.
+Array rms_norm(const Array& x, int first_axis, const Array& scale, double epsilon);
+
+}  // namespace tn::graph
