@@ -82,12 +82,13 @@ tn_status tn_model_describe_value(tn_model model, tn_model_list which, int32_t i
       role = static_cast<tn_role>(found.role);
     }
     const graph::ValueInfo& info = definition.values[id];
-    pointee(value, "value") = {.name = info.name.c_str(),
-                               .dtype = info.dtype ? static_cast<tn_dtype>(*info.dtype) : TN_NO_DTYPE,
-                               .role = role,
-                               .rank = info.shape ? info.shape->size() : -1,
-                               .reserved = 0,
-                               .shape = {}};
+    pointee(value, "value") = {
+        .name = info.name.c_str(),
+        .dtype = info.dtype ? static_cast<tn_dtype>(*info.dtype) : TN_NO_DTYPE,
+        .role = role,
+        .rank = info.shape ? info.shape->size() : -1,
+        .reserved = 0,
+        .shape = {}};
     if (info.shape) std::ranges::copy(*info.shape, value->shape);
   });
 }

@@ -793,8 +793,8 @@ TN_API tn_status tn_model_run(tn_model model, uint32_t flags, const tn_array* in
 
 /**
  * Writes the model in the format that it was read from, with `parameters` as in tn_model_run.
- * `weights_path` is only for an MXNet symbol; if it is NULL, NAME-symbol.json gets NAME-0000.params.
- * A file is replaced only once the new one is whole and on the disk.
+ * `weights_path` is only for an MXNet symbol; if it is NULL, NAME-symbol.json gets
+ * NAME-0000.params. A file is replaced only once the new one is whole and on the disk.
  */
 TN_API tn_status tn_model_save(tn_model model, const char* path, const char* weights_path,
                                const tn_array* parameters, int32_t n_parameters);

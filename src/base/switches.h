@@ -5,7 +5,16 @@
 
 namespace tn {
 
-enum class Switch { kTf32, kCudnn, kCudaPathOnly, kGpuFallback, kVerify, kCheckFinite, kOptimizeModels, kCount };
+enum class Switch {
+  kTf32,
+  kCudnn,
+  kCudaPathOnly,
+  kGpuFallback,
+  kVerify,
+  kCheckFinite,
+  kOptimizeModels,
+  kCount
+};
 
 bool is_on(Switch which);
 void set_switch(Switch which, bool on);

@@ -10,9 +10,8 @@ namespace {
 constexpr size_t kNamesShown = 8;
 
 Input open(const Path& path) {
-  return within("cannot load " + in_quotes_path(path), [&] {
-    return open_input(path, "model.safetensors");
-  });
+  return within("cannot load " + in_quotes_path(path),
+                [&] { return open_input(path, "model.safetensors"); });
 }
 
 }  // namespace

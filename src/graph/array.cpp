@@ -74,6 +74,7 @@ const VariablePtr& Array::variable() const { return array_cell().variable; }
 const Dims& Array::shape() const { return array_cell().description.shape; }
 DType Array::dtype() const { return array_cell().description.dtype; }
 Device Array::device() const { return array_cell().description.device; }
+bool Array::tracked() const { return array_cell().description.recorded; }
 
 IntList Array::integers() const { return elements_of<int64_t>(*this, DType::kInt64); }
 RealList Array::reals() const { return elements_of<double>(*this, DType::kFloat64); }

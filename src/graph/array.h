@@ -42,6 +42,8 @@ class Array {
   const Dims& shape() const;
   DType dtype() const;
   Device device() const;
+  // Whether a gradient can flow to it.
+  bool tracked() const;
   int rank() const { return shape().size(); }
   int64_t size() const { return element_count(shape()); }
   // A negative axis counts from the end, and one that does not exist is an error.

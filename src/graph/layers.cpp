@@ -30,6 +30,13 @@ Array rms_norm(const Array& x, int first_axis, const Array& scale, double epsilo
   return cast(wide * op<"rsqrt">(mean_square + epsilon), x.dtype()) * scale;
 }
 
+Array reverse_sequences(const Array& x, const Array& lengths, int64_t time_axis,
+                        int64_t batch_axis) {
+  const Array steps = along_axis(positions(x.size(time_axis), x.device()), time_axis, x.rank());
+  const Array ends = along_axis(lengths, batch_axis, x.rank());
+  return op<"take_along_axis">(x, where(steps < ends, ends - 1 - steps, steps), time_axis);
+}
+
 namespace {
 
 // The nodes that passes/fusion.cpp makes.

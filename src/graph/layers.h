@@ -15,4 +15,8 @@ Array layer_norm(const Array& x, int first_axis, const Array& scale, const Array
 // x over the root of its mean square, times the scale.
 Array rms_norm(const Array& x, int first_axis, const Array& scale, double epsilon);
 
+// Reverses each sequence of a batch as far as its length, and leaves its padding in place.
+Array reverse_sequences(const Array& x, const Array& lengths, int64_t time_axis,
+                        int64_t batch_axis);
+
 }  // namespace tn::graph

@@ -74,6 +74,12 @@ IntList Call::integers(std::string_view name, IntList otherwise) const {
   return otherwise;
 }
 
+std::optional<IntList> Call::integers_from(size_t input, std::string_view name) const {
+  if (has_input(input)) return (*this)[input].integers();
+  if (has(name)) return integers(name);
+  return std::nullopt;
+}
+
 RealList Call::reals(std::string_view name, RealList otherwise) const {
   if (has(name)) return attribute(name).reals;
   return otherwise;

@@ -42,6 +42,8 @@ class Call {
   std::string_view text(std::string_view name, std::string_view otherwise) const;
   const IntList& integers(std::string_view name) const;
   IntList integers(std::string_view name, IntList otherwise) const;
+  // A list that later versions of an operator take as an input, and earlier ones as an attribute.
+  std::optional<IntList> integers_from(size_t input, std::string_view name) const;
   RealList reals(std::string_view name, RealList otherwise) const;
   const Graph& graph(std::string_view name) const;
 

@@ -87,6 +87,14 @@ Arrays split_sizes(const Array& x, int64_t axis, Ints sizes) {
   return op_results<"split">(x, ends, axis);
 }
 
+Array zeros_like(const Array& x, const Dims& shape) {
+  return broadcast_to(op<"zeros">(Dims{}, x.dtype(), x.device()), shape);
+}
+
+void require_rank(const Array& x, int rank, const char* name) {
+  require(x.rank() == rank, name, " must have ", rank, " axes, but has shape ", x.shape());
+}
+
 Array positions(int64_t count, Device device) {
   return op<"arange">(0, count, 1, DType::kInt64, device);
 }

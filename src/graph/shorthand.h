@@ -55,6 +55,11 @@ Array select(const Array& x, int64_t axis, int64_t index);
 // All of an axis, in pieces of these sizes.
 Arrays split_sizes(const Array& x, int64_t axis, Ints sizes);
 
+// Zeros of x's dtype, on its device, which take no memory.
+Array zeros_like(const Array& x, const Dims& shape);
+// Throws unless x has that many axes. `name` is for the message.
+void require_rank(const Array& x, int rank, const char* name);
+
 // 0, 1, ..., count - 1 in int64.
 Array positions(int64_t count, Device device);
 

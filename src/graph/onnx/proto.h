@@ -79,7 +79,16 @@ struct AttributeProto {
     kSparseTensor = 22,
   };
   // What kType holds.
-  enum Type { kIsFloat = 1, kIsInt, kIsString, kIsTensor, kIsGraph, kIsFloats, kIsInts, kIsStrings };
+  enum Type {
+    kIsFloat = 1,
+    kIsInt,
+    kIsString,
+    kIsTensor,
+    kIsGraph,
+    kIsFloats,
+    kIsInts,
+    kIsStrings
+  };
 };
 struct TensorProto {
   enum : uint32_t {

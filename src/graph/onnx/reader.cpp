@@ -231,7 +231,8 @@ class Reader {
       if (node.name.empty()) node.name = name;
     }
     const Attributes attributes = attributes_of(message, scope);
-    const auto function = functions_.find({domain, type, bytes_field(message, NodeProto::kOverload)});
+    const auto function =
+        functions_.find({domain, type, bytes_field(message, NodeProto::kOverload)});
     if (function != functions_.end()) return call(function->second, node, attributes, scope, graph);
 
     if (domain.empty() && type == "Constant" && attributes.contains("value")) {
@@ -245,8 +246,8 @@ class Reader {
     }
     if (domain.empty() || domain == "com.microsoft") node.op = Operators::get().find(domain, type);
     if (node.op == nullptr) {
-      return shortfalls_.add(
-          "the operator " + in_quotes(text(domain, domain.empty() ? "" : ".", type)));
+      return shortfalls_.add("the operator " +
+                             in_quotes(text(domain, domain.empty() ? "" : ".", type)));
     }
     const auto opset = scope.opsets.find(domain);
     expect(opset != scope.opsets.end(), "it does not say which opset its ", type, " is from");
@@ -292,8 +293,11 @@ class Reader {
     for (size_t i = 0; i < caller.outputs.size(); ++i) {
       if (caller.outputs[i] == kNoValue) continue;
       write_out(caller.name);
-      graph.nodes.push_back({caller.name, Operators::get().find("", "Identity"), kNewestOpset,
-                             {find(outputs[i], body)}, {caller.outputs[i]}});
+      graph.nodes.push_back({caller.name,
+                             Operators::get().find("", "Identity"),
+                             kNewestOpset,
+                             {find(outputs[i], body)},
+                             {caller.outputs[i]}});
     }
   }
 

@@ -102,8 +102,9 @@ class RoleFinder {
   // The inputs whose elements the node only rearranges.
   static std::span<const ValueId> rearranged(const Node& node) {
     if (node.op->name == "Concat") return node.inputs;
-    const bool is_view = is_one_of(node, {"Identity", "Transpose", "Reshape", "Flatten", "Squeeze",
-                                          "Unsqueeze", "Slice", "Split", "Expand", "Cast", "CastLike"});
+    const bool is_view =
+        is_one_of(node, {"Identity", "Transpose", "Reshape", "Flatten", "Squeeze", "Unsqueeze",
+                         "Slice", "Split", "Expand", "Cast", "CastLike"});
     return std::span(node.inputs).first(is_view && !node.inputs.empty() ? 1 : 0);
   }
 

@@ -36,11 +36,17 @@ constexpr struct {
               {Part::kAttribute, AttributeProto::kGraph, Part::kGraph}};
 
 bool is_about_elements(uint32_t field) {
-  constexpr uint32_t kFields[] = {
-      TensorProto::kDataType,   TensorProto::kFloatData,    TensorProto::kInt32Data,
-      TensorProto::kStringData, TensorProto::kInt64Data,    TensorProto::kRawData,
-      TensorProto::kDoubleData, TensorProto::kUint64Data,   TensorProto::kExternalData,
-      TensorProto::kDataLocation, kIndexField};
+  constexpr uint32_t kFields[] = {TensorProto::kDataType,
+                                  TensorProto::kFloatData,
+                                  TensorProto::kInt32Data,
+                                  TensorProto::kStringData,
+                                  TensorProto::kInt64Data,
+                                  TensorProto::kRawData,
+                                  TensorProto::kDoubleData,
+                                  TensorProto::kUint64Data,
+                                  TensorProto::kExternalData,
+                                  TensorProto::kDataLocation,
+                                  kIndexField};
   return std::ranges::count(kFields, field) > 0;
 }
 

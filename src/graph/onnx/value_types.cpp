@@ -18,6 +18,33 @@ Dims read_shape(std::string_view message) {
   return shape;
 }
 
+// ONNX Runtime's own operators gain options with each release, and one that was ignored would give
+// wrong results.
+void check_vendor_settings(const Node& node, Shortfalls& shortfalls) {
+  constexpr struct {
+    std::string_view name;
+    size_t most_inputs;
+    const char* must_be_zero[2];
+  } kLimits[] = {{"Attention", 6, {"do_rotary", "past_present_share_buffer"}},
+                 {"MultiHeadAttention", 8, {}},
+                 {"GroupQueryAttention", 9, {"qk_output", "kv_cache_bit_width"}},
+                 {"RotaryEmbedding", 4, {"is_packed_batching"}},
+                 {"FusedMatMul", 2, {"transBatchA", "transBatchB"}},
+                 {"MatMulNBits", 6, {}}};
+  for (const auto& [name, most_inputs, must_be_zero] : kLimits) {
+    if (node.op->name != name) continue;
+    for (size_t input = most_inputs; input < node.inputs.size(); ++input) {
+      if (node.inputs[input] != kNoValue) shortfalls.add(text("input ", input, " of ", name));
+    }
+    for (const char* setting : must_be_zero) {
+      const Attribute* found = setting == nullptr ? nullptr : node.attribute(setting);
+      if (found != nullptr && found->integers != IntList{0}) {
+        shortfalls.add(text(name, " with ", setting));
+      }
+    }
+  }
+}
+
 }  // namespace
 
 std::string read_type(std::string_view type, ValueInfo& info) {
@@ -46,6 +73,7 @@ void check_settings(const Node& node, Shortfalls& shortfalls) {
       if (type != 0 && !find_dtype(type)) shortfalls.add(describe_element_type(type));
     }
   }
+  if (node.op->domain == "com.microsoft") check_vendor_settings(node, shortfalls);
   if (node.attribute("value_string") != nullptr || node.attribute("value_strings") != nullptr) {
     shortfalls.add("the element type string");
   }

@@ -5,8 +5,8 @@ namespace {
 
 void check_range(std::string_view name, Ints values, int64_t least) {
   for (const int64_t value : values) {
-    require(value >= least && value <= INT32_MAX, name, " is ", values,
-            ", but each must be from ", least, " to ", INT32_MAX);
+    require(value >= least && value <= INT32_MAX, name, " is ", values, ", but each must be from ",
+            least, " to ", INT32_MAX);
   }
 }
 
