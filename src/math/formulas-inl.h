@@ -6,13 +6,16 @@
 
 #include "math/activation-inl.h"
 #include "math/arithmetic-inl.h"
+#include "math/bitwise-inl.h"
 #include "math/comparison-inl.h"
+#include "math/division-inl.h"
 #include "math/elementary-inl.h"
 #include "math/special-inl.h"
 #include "math/trigonometry-inl.h"
 
 inline constexpr auto kPointwiseOps = kArithmeticOps + kComparisonOps + kElementaryOps +
-                                      kActivationOps + kTrigonometryOps + kSpecialOps;
+                                      kActivationOps + kTrigonometryOps + kSpecialOps +
+                                      kDivisionOps + kBitwiseOps;
 
 template <unsigned kReads, unsigned kWanted, class V>
 inline V saved_input(const V* inputs) {

@@ -9,6 +9,7 @@ enum class Typing {
   kSame,       // the common dtype
   kNumeric,    // the same, and it may not be bool
   kFloating,   // the common dtype, or float32 if that is not floating
+  kBitwise,    // the common dtype, which may not be floating
   kPredicate,  // bool
   kSelect,     // the common dtype of all but the first operand, which is a condition
 };
@@ -36,6 +37,11 @@ struct Rule {
     int count = 1;
     for (const char* letter = operands; *letter != 0; ++letter) count += *letter == ',' ? 1 : 0;
     return count;
+  }
+
+  // Whether its value is ever computed in a floating type, or else in an integer one.
+  constexpr bool computes_in(bool is_floating) const {
+    return typing != (is_floating ? Typing::kBitwise : Typing::kFloating);
   }
 
   constexpr bool has_gradient_formula(int operand) const {

@@ -18,6 +18,20 @@ class Wrapping {
   friend Wrapping operator-(Wrapping x) { return wrap(0 - x.bits()); }
   friend Wrapping fma(Wrapping a, Wrapping b, Wrapping c) { return a * b + c; }
 
+  friend Wrapping operator&(Wrapping a, Wrapping b) { return wrap(a.bits() & b.bits()); }
+  friend Wrapping operator|(Wrapping a, Wrapping b) { return wrap(a.bits() | b.bits()); }
+  friend Wrapping operator^(Wrapping a, Wrapping b) { return wrap(a.bits() ^ b.bits()); }
+  friend Wrapping operator~(Wrapping x) { return wrap(~x.bits()); }
+
+  // A count that is negative or past the width shifts every bit out.
+  friend Wrapping operator<<(Wrapping x, Wrapping count) {
+    return wrap(count.bits() < kWidth ? x.bits() << count.bits() : 0);
+  }
+  friend Wrapping operator>>(Wrapping x, Wrapping count) {
+    if (count.bits() < kWidth) return Wrapping(x.value_ >> count.bits());
+    return wrap(x.is_negative() ? ~0ULL : 0);
+  }
+
   friend bool operator==(Wrapping a, Wrapping b) { return a.value_ == b.value_; }
   friend bool operator!=(Wrapping a, Wrapping b) { return a.value_ != b.value_; }
   friend bool operator<(Wrapping a, Wrapping b) { return a.value_ < b.value_; }
@@ -40,8 +54,10 @@ class Wrapping {
 
   // The hardware traps on a divisor of 0, and on the lowest integer over -1.
   friend Wrapping fmod(Wrapping a, Wrapping b) {
-    return Wrapping(b.value_ == 0 || (b.is_negative() && b.bits() == ~0ULL) ? 0
-                                                                            : a.value_ % b.value_);
+    return Wrapping(b.value_ == 0 || b.is_minus_one() ? 0 : a.value_ % b.value_);
+  }
+  friend Wrapping operator/(Wrapping a, Wrapping b) {
+    return b.is_minus_one() ? -a : Wrapping(b.value_ == 0 ? 0 : a.value_ / b.value_);
   }
 
   friend Wrapping pow(Wrapping base, Wrapping exponent) {
@@ -55,8 +71,11 @@ class Wrapping {
   }
 
  private:
+  static constexpr Unsigned kWidth = 64;
+
   static Wrapping wrap(Unsigned bits) { return Wrapping(static_cast<Integer>(bits)); }
   bool is_negative() const { return value_ < 1 && value_ != 0; }
+  bool is_minus_one() const { return is_negative() && bits() == ~0ULL; }
   Unsigned bits() const { return static_cast<Unsigned>(value_); }
 
   Integer value_;

@@ -173,6 +173,17 @@ ENGINE_TEST("int64 arithmetic is exact past 2^53, and wraps at the ends", "[numb
     check_exact("round", {x}, values);
     check_exact("remainder", {x, -1}, {0, 0, 0});
     check_exact("remainder", {x, 10}, {2, 7, 3});
+    check_exact("fmod", {x, -1}, {0, 0, 0});
+    check_exact("fmod", {x, 10}, {-8, 7, 3});
+    for (const char* op : {"floor_divide", "trunc_divide"}) {
+      check_exact(op, {x, -1}, {INT64_MIN, -INT64_MAX, -kOdd});
+      check_exact(op, {x, 0}, {0, 0, 0});
+    }
+    check_exact("floor_divide", {x, 3}, {INT64_MIN / 3 - 1, INT64_MAX / 3, kOdd / 3});
+    check_exact("trunc_divide", {x, 3}, {INT64_MIN / 3, INT64_MAX / 3, kOdd / 3});
+    check_exact("bitwise_xor", {x, 1}, {INT64_MIN + 1, INT64_MAX - 1, kOdd - 1});
+    check_exact("left_shift", {x, 63}, {0, INT64_MIN, INT64_MIN});
+    check_exact("right_shift", {x, 64}, {-1, 0, 0});
     check_exact("power", {-1, x}, {1, -1, -1});
     check_exact("maximum", {x, kOdd - 1}, {kOdd - 1, INT64_MAX, kOdd});
     check_exact("sum", {x}, {kOdd - 1});

@@ -106,6 +106,14 @@ ENGINE_TEST("uint64 keeps its order and its size above 2^63", "[numbers]") {
     check_naturals("sign", {x}, {1, 1, 1, 1});
     check_naturals("remainder", {x, 10}, {9, 5, 5, 7});
     check_naturals("remainder", {half, x}, {kHalf, 3, kHalf, 1});
+    check_naturals("fmod", {half, x}, {kHalf, 3, kHalf, 1});
+    check_naturals("floor_divide", {x, half}, {1, 0, 1, 0});
+    check_naturals("trunc_divide", {half, x}, {0, kHalf / 5, 0, 1});
+    check_naturals("bitwise_and", {x, half}, {kHalf, 0, kHalf, 0});
+    check_naturals("bitwise_not", {x}, {kHalf - 2, UINT64_MAX - 5, 0, kHalf});
+    check_naturals("left_shift", {x, 1}, {2, 10, UINT64_MAX - 1, UINT64_MAX - 1});
+    check_naturals("right_shift", {x, 63}, {1, 0, 1, 0});
+    check_naturals("right_shift", {half, x}, {0, kHalf / 32, 0, 0});
     // Odd numbers to the power 2^62 are 1, and the last factor is the inverse of 3.
     check_naturals("power", {3, x}, {3, 243, 0xAAAAAAAAAAAAAAAB, 0xAAAAAAAAAAAAAAAB});
     check_naturals("max", {x}, {UINT64_MAX});

@@ -47,9 +47,8 @@ HWY_FLATTEN void run(T* out, const T* const* inputs, unsigned repeated, int64_t 
 template <class T, class Op, int kPart>
 constexpr MapKernel<T> kernel_if_any() {
   constexpr bool kIsFloating = std::is_floating_point_v<T>;
-  if constexpr (kPart == math::kValuePart
-                    ? kIsFloating || Op::kRule.typing != math::Typing::kFloating
-                    : kIsFloating && Op::kRule.has_gradient_formula(kPart)) {
+  if constexpr (kPart == math::kValuePart ? Op::kRule.computes_in(kIsFloating)
+                                          : kIsFloating && Op::kRule.has_gradient_formula(kPart)) {
     return run<T, Op, kPart>;
   } else {
     return nullptr;

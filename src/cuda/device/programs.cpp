@@ -50,7 +50,7 @@ void KernelFile::list_programs(std::vector<Program>& programs) const {
     for (int choice = 0; choice < choices_; ++choice) programs.push_back(program(dtype, choice));
     for (int op = 0; choices_ == kEachFormula && op < math::kPointwise.count; ++op) {
       const math::Rule& rule = math::kPointwise.rules[op];
-      if (!is_floating(dtype) && rule.typing == math::Typing::kFloating) continue;
+      if (!rule.computes_in(is_floating(dtype))) continue;
       programs.push_back(program(dtype, op, math::kValuePart));
       for (int part = 0; is_floating(dtype) && part < rule.arity(); ++part) {
         if (rule.has_gradient_formula(part)) programs.push_back(program(dtype, op, part));

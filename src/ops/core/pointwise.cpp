@@ -42,6 +42,13 @@ Value pointwise(int op, std::span<const Operand* const> operands) {
   if (rule.typing == Typing::kFloating && !is_floating(common)) common = DType::kFloat32;
   require(rule.typing != Typing::kNumeric || common != DType::kBool,
           "is not defined for bool; use logical_xor or logical_not, or convert with astype");
+  if (rule.typing == Typing::kBitwise) {
+    require(!is_floating(common), "needs integers or bools, but the operands meet in ", common);
+    // A bool has one bit, however many it is computed in.
+    if (common == DType::kBool && op == math::kNumberOf<math::BitwiseNot>) {
+      return pointwise(math::kNumberOf<math::LogicalNot>, operands);
+    }
+  }
   const bool is_predicate = rule.typing == Typing::kPredicate;
   const DType dtype = is_predicate ? DType::kBool : common;
 
@@ -103,14 +110,14 @@ const OpDefinitions kPointwiseOps([](Registry& registry) {
     const math::Rule& rule = math::kPointwise.rules[op];
     const size_t arity = rule.arity();
     const std::vector<Registry::ParamType> types(arity, {Kind::kOperand, false});
-    registry.define(
-        text(rule.name, "(", rule.operands, ")"), types, 1,
-        (rule.typing == Typing::kPredicate ? kNoGradient : kDifferentiable) | kTakesComplex,
-        rule.summary, [op, arity](const Input* inputs, Results& results) {
-          std::array<const Operand*, math::kMaxOperands> operands{};
-          for (size_t i = 0; i < arity; ++i) operands[i] = &inputs[i].operand;
-          results.add(pointwise(op, {operands.data(), arity}));
-        });
+    const bool is_discrete = rule.typing == Typing::kPredicate || rule.typing == Typing::kBitwise;
+    registry.define(text(rule.name, "(", rule.operands, ")"), types, 1,
+                    (is_discrete ? kNoGradient : kDifferentiable) | kTakesComplex, rule.summary,
+                    [op, arity](const Input* inputs, Results& results) {
+                      std::array<const Operand*, math::kMaxOperands> operands{};
+                      for (size_t i = 0; i < arity; ++i) operands[i] = &inputs[i].operand;
+                      results.add(pointwise(op, {operands.data(), arity}));
+                    });
   }
 });
 

@@ -15,6 +15,48 @@ double floored_remainder(double a, double b) {
 
 int64_t integer_remainder(int64_t a, int64_t b) { return b == 0 ? 0 : (a % b + b) % b; }
 
+/// An infinite divisor counts as a huge one.
+template <long double (*round)(long double)>
+double whole_quotient(double a, double b) {
+  const long double divisor = std::isinf(b) && !std::isinf(a) ? std::copysign(1e400L, b) : b;
+  return static_cast<double>(round(a / divisor));
+}
+long double down(long double x) { return std::floor(x); }
+long double inward(long double x) { return std::trunc(x); }
+
+int64_t integer_fmod(int64_t a, int64_t b) { return b == 0 ? 0 : a % b; }
+int64_t truncated_quotient(int64_t a, int64_t b) { return b == 0 ? 0 : a / b; }
+int64_t floored_quotient(int64_t a, int64_t b) {
+  return b == 0 ? 0 : (a - integer_remainder(a, b)) / b;
+}
+
+int64_t doubled(int64_t a, int64_t times) {
+  auto bits = static_cast<uint64_t>(a);
+  for (int i = 0; i < 64 && i != times; ++i) bits *= 2;
+  return static_cast<int64_t>(bits);
+}
+
+int64_t halved(int64_t a, int64_t times) {
+  for (int i = 0; i < 64 && i != times; ++i) a = floored_quotient(a, 2);
+  return a;
+}
+
+Row bitwise(const char* op, int64_t (*exact)(int64_t a, int64_t b), int arity = 2) {
+  return pointwise_row(
+      op, arity, Gives::kCommon, nullptr,
+      {.integer = exact, .differentiable = false, .takes = Takes::kIntegersAndBool});
+}
+
+Row bitwise_not_row() {
+  Row row = bitwise(
+      "bitwise_not", [](int64_t a, int64_t /*b*/) { return -a - 1; }, 1);
+  row.reference = [of_integers = row.reference,
+                   of_bools = unary("", Gives::kBool, F(a == 0)).reference](const Arguments& args) {
+    return (args.tensor(0).dtype == TN_BOOL ? of_bools : of_integers)(args);
+  };
+  return row;
+}
+
 int64_t wrapping_power(int64_t base, int64_t exponent) {
   if (exponent < 0 && base != 1 && base != -1) return 0;
   uint64_t factor = base;
@@ -63,6 +105,11 @@ Rows pointwise_rows() {
       binary("divide", kFloating, F(a / b), {.b = kNonZero}),
       binary("remainder", kCommon, F(floored_remainder(a, b)),
              {.b = kNonZero, .integer = integer_remainder, .any_zero_sign = true}),
+      binary("fmod", kCommon, F(std::fmod(a, b)), {.b = kNonZero, .integer = integer_fmod}),
+      binary("floor_divide", kCommon, F(whole_quotient<down>(a, b)),
+             {.ulps = 2, .b = kNonZero, .integer = floored_quotient}),
+      binary("trunc_divide", kCommon, F(whole_quotient<inward>(a, b)),
+             {.ulps = 2, .b = kNonZero, .integer = truncated_quotient}),
       binary("power", kCommon, F(std::pow(a, b)),
              {.ulps = 2, .a = kPositive, .integer = wrapping_power}),
       binary("maximum", kCommon, F(larger(a, b)), {.any_zero_sign = true}),
@@ -80,6 +127,13 @@ Rows pointwise_rows() {
       unary("logical_not", kBool, F(a == 0)),
       unary("isnan", kBool, F(std::isnan(a))),
       unary("isinf", kBool, F(std::isinf(a))),
+
+      bitwise("bitwise_and", [](int64_t a, int64_t b) { return a & b; }),
+      bitwise("bitwise_or", [](int64_t a, int64_t b) { return a | b; }),
+      bitwise("bitwise_xor", [](int64_t a, int64_t b) { return a ^ b; }),
+      bitwise_not_row(),
+      bitwise("left_shift", doubled),
+      bitwise("right_shift", halved),
 
       unary("negative", kCommon, F(-a), {.takes = Takes::kNumbers}),
       unary("abs", kCommon, F(std::fabs(a))),

@@ -39,7 +39,7 @@ class RowChecker {
     const std::string resources = resources_in_use();
     for (const Call& call : row_.examples) check_example(call);
     for (const Call& call : row_.stress) check_stress(call);
-    for (const Refusal& refusal : row_.refusals) check_refusal(refusal, TN_FLOAT32);
+    for (const Refusal& refusal : row_.refusals) check_refusal(refusal, usual_dtype());
     for (const tn_dtype dtype : kAllDtypes) {
       if (!takes(dtype)) check_refusal({row_.examples.at(0), {tn_dtype_name(dtype)}}, dtype);
     }
@@ -62,8 +62,11 @@ class RowChecker {
  private:
   bool takes(tn_dtype dtype) const {
     if (row_.takes == Takes::kFloats) return is_floating(dtype);
+    if (row_.takes == Takes::kIntegersAndBool) return !is_floating(dtype);
     return row_.takes == Takes::kAnyDtype || dtype != TN_BOOL;
   }
+  tn_dtype usual_dtype() const { return takes(TN_FLOAT32) ? TN_FLOAT32 : TN_INT32; }
+  tn_dtype widest_dtype() const { return takes(TN_FLOAT64) ? TN_FLOAT64 : TN_INT64; }
 
   void check_complex() {
     const Call& first = row_.examples.at(0);
@@ -104,7 +107,7 @@ class RowChecker {
       if (takes(dtype)) check(draw(call, dtype, dtype, random_), kEveryLayout);
     }
     if (!is_random(call)) return;
-    for (const tn_dtype dtype : {TN_FLOAT32, TN_FLOAT64}) {
+    for (const tn_dtype dtype : {usual_dtype(), widest_dtype()}) {
       check(with_repeats(draw(call, dtype, dtype, random_)), {Layout::kBroadcast});
       for (const double value : row_.planted) {
         check(with_planted(draw(call, dtype, dtype, random_), value),
@@ -119,7 +122,7 @@ class RowChecker {
   }
 
   void check_stress(const Call& call) {
-    Trial trial(row_, draw(call, TN_FLOAT32, TN_FLOAT32, random_), random_);
+    Trial trial(row_, draw(call, usual_dtype(), usual_dtype(), random_), random_);
     // The layouts go round, so that each call meets all three and so does each target.
     const Layout layouts[] = {Layout::kChannelsLast, Layout::kRowMajor, Layout::kMixed};
     const std::vector<Target>& targets = all_targets();
@@ -133,7 +136,7 @@ class RowChecker {
     }
 
     tn_dtype other = random_.pick(kAllDtypes);
-    if (other == TN_FLOAT32 || !takes(other)) other = TN_FLOAT64;
+    if (other == usual_dtype() || !takes(other)) other = widest_dtype();
     Trial rarer(row_, draw(call, other, other, random_), random_);
     check(rarer, layouts[random_.index(std::size(layouts))], targets[turn_ % targets.size()]);
   }

@@ -99,7 +99,7 @@ Row pointwise_row(const char* op, int arity, Gives gives, Formula formula,
   if (arity == 1) {
     row.examples = unary_examples(options.a);
     row.stress = {{a}};
-    row.refusals = {{{1.5}, {"array"}}};
+    row.refusals = {{{1}, {"array"}}};
   } else if (arity == 2) {
     row.examples = binary_examples(options.a, options.b);
     row.stress = {{a, input(large, options.b)},
@@ -110,6 +110,11 @@ Row pointwise_row(const char* op, int arity, Gives gives, Formula formula,
     row.examples = ternary_examples(options.a, options.b, options.c);
     row.stress = {{a, input(large, options.b), input({19, 1, 35}, options.c)}};
     row.refusals = {{{input({2, 3}), input({2, 3}), input({4})}, {"(2, 3)", "(4"}}};
+  }
+  if (options.takes == Takes::kIntegersAndBool) {
+    std::erase_if(row.examples, [](const Call& call) {
+      return call.front().kind == TN_KIND_FLOAT || call.back().kind == TN_KIND_FLOAT;
+    });
   }
   return row;
 }

@@ -32,7 +32,7 @@ struct Refusal {
 };
 
 /// The dtypes that an op takes. It must refuse the others.
-enum class Takes { kAnyDtype, kNumbers, kFloats };
+enum class Takes { kAnyDtype, kNumbers, kFloats, kIntegersAndBool };
 
 struct Row {
   const char* op;
