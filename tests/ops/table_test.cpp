@@ -47,6 +47,7 @@ ENGINE_TEST("sampler ops", "[table]") { check_family<samplers_rows>(); }
 ENGINE_TEST("scan ops", "[table]") { check_family<scans_rows>(); }
 ENGINE_TEST("statistics ops", "[table]") { check_family<statistics_rows>(); }
 ENGINE_TEST("einsum and triangles", "[table]") { check_family<einsum_rows>(); }
+ENGINE_TEST("ops on points and regions", "[table]") { check_family<region_rows>(); }
 
 Rows all_rows() {
   Rows rows;
@@ -55,7 +56,7 @@ Rows all_rows() {
         product_rows,   pooling_rows,    normalization_rows, update_rows,    advanced_indexing_rows,
         complex_rows,   fourier_rows,    images_rows,        layers_rows,    linear_algebra_rows,
         multibox_rows,  ordering_rows,   rearranging_rows,   recurrent_rows, samplers_rows,
-        scans_rows,     statistics_rows, einsum_rows}) {
+        scans_rows,     statistics_rows, einsum_rows,        region_rows}) {
     for (const Row& row : family()) rows.push_back(row);
   }
   return rows;

@@ -1,4 +1,4 @@
-// The inverse of a matrix.
+// The inverse and the determinant of a matrix.
 #include <limits>
 
 #include "array/compute.h"
@@ -8,64 +8,15 @@
 #include "dispatch/registry.h"
 #include "ops/core/pointwise.h"
 #include "ops/core/read_number.h"
+#include "ops/core/reductions.h"
 #include "ops/core/shapes.h"
-#include "ops/indexing/along_axis.h"
+#include "ops/linalg/elimination.h"
 #include "ops/linalg/matmul.h"
 
 namespace tn {
 namespace {
 
-// The inverse is Gauss and Jordan's elimination with partial pivoting, in float64, on a stack of
-// (batch, n, n). Rows stay where they are until the end. A column that has been eliminated holds
-// from then on what the same steps made of the identity's column for its pivot row.
-
-// Columns are eliminated within a panel, and one matrix product carries that to all the others.
-constexpr int64_t kPanelWidth = 32;
 constexpr uint32_t kMatrixAxes = 0b110;
-
-// Eliminates each column of `panel`, noting its pivot row in `pivots` and in `is_used`.
-Tensor eliminate(Tensor panel, const Tensor& pivots, const Tensor& is_used) {
-  Backend& backend = panel.backend();
-  const Tensor yes = constant({panel.shape[0], 1, 1}, true, DType::kBool, backend);
-  for (int64_t j = 0; j < panel.shape[2]; ++j) {
-    const Tensor column = clone(view::narrow(panel, 2, j, 1));
-    const Tensor pivot =
-        arg_reduce(Reduction::kMax, where(is_used, -1, apply<math::Abs>(column)), 1);
-    backend.copy(view::narrow(pivots, 1, j, 1), pivot);
-    scatter_into(is_used, pivot, yes, 1, false);
-
-    backend.fill(view::narrow(panel, 2, j, 1), 0);
-    Tensor row = gather_along(panel, pivot, 1);
-    backend.fill(view::narrow(row, 2, j, 1), 1);
-    row = row / gather_along(column, pivot, 1);
-    panel = panel - column * row;
-    scatter_into(panel, pivot, row, 1, false);
-  }
-  return panel;
-}
-
-Tensor inverses_of(const Tensor& matrices) {
-  Backend& backend = matrices.backend();
-  const int64_t n = matrices.shape[1];
-  const Dims rows{matrices.shape[0], n, 1};
-  const Tensor pivots = empty(rows, DType::kInt64, backend);
-  const Tensor is_used = full(rows, false, DType::kBool, backend);
-  Tensor work = clone(matrices);
-  for (int64_t first = 0; first < n; first += kPanelWidth) {
-    const int64_t width = std::min(kPanelWidth, n - first);
-    const Tensor chosen = view::narrow(pivots, 1, first, width);
-    const Tensor panel = eliminate(clone(view::narrow(work, 2, first, width)), chosen, is_used);
-    if (width < n) {
-      const Tensor pivot_rows = gather_along(work, chosen, 1);
-      scatter_into(work, chosen, constant(pivot_rows.shape, 0, work.dtype, backend), 1, false);
-      work = add_reusing(matmul(panel, pivot_rows), work);
-    }
-    backend.copy(view::narrow(work, 2, first, width), panel);
-  }
-  Tensor inverses = empty(work.shape, work.dtype, backend);
-  scatter_into(inverses, view::swap_axes(pivots, 1, 2), gather_along(work, pivots, 1), 2, false);
-  return inverses;
-}
 
 // Rounding seldom leaves a singular matrix a pivot of exactly 0. So this asks whether changing each
 // element in its last few bits could make the determinant 0, which no scaling of rows or columns
@@ -84,7 +35,7 @@ void check_regular(const Tensor& matrices, const Tensor& inverses, const Tensor&
 // Takes (batch, n, n), and gives float64.
 Value invert(const Value& stack) {
   const Tensor matrices = cast(stack, DType::kFloat64);
-  const Tensor found = inverses_of(matrices);
+  const Tensor found = eliminate(matrices).inverses;
   const Tensor nan_unless_finite = reduce(Reduction::kSum, matrices * 0, kMatrixAxes);
   check_regular(matrices, found, apply<math::IsNan>(nan_unless_finite));
   const auto backward = [](Backward& back) {
@@ -94,9 +45,46 @@ Value invert(const Value& stack) {
   return record(found + nan_unless_finite, {stack}, backward, Saves::kResult);
 }
 
-Value inv(const Value& x) {
+// The determinant's gradient. That of a singular matrix is the limit of its regular neighbours'.
+Tensor cofactors_of(const Tensor& matrices) {
+  constexpr double kNextToZero = 0x1p-170;
+  const Elimination found = eliminate(matrices, kNextToZero);
+  return found.determinants() * view::swap_axes(found.inverses, 1, 2);
+}
+
+// Takes (batch, n, n), and gives float64 (batch, 1, 1).
+Value determinants_of(const Value& stack) {
+  const Tensor matrices = cast(stack, DType::kFloat64);
+  const Elimination found = eliminate(matrices);
+  // The steps after a pivot of 0 are NaN.
+  const Tensor is_singular =
+      reduce(Reduction::kMax, apply<math::Equal>(found.pivots, 0), kMatrixAxes);
+  const Tensor nan_unless_finite = reduce(Reduction::kSum, matrices * 0, kMatrixAxes);
+  return record(where(is_singular, 0, found.determinants()) + nan_unless_finite, {saved(stack)},
+                [](Backward& back) {
+                  const Value x = back.input(0);
+                  back.set(0, back.grad * (back.is_recorded()
+                                               ? determinants_of(x) * transposed(invert(x))
+                                               : Value(cofactors_of(cast(x, DType::kFloat64)))));
+                });
+}
+
+void check_square(const Tensor& x) {
   require(x.rank() >= 2 && x.shape.back() == x.shape[x.rank() - 2],
           "needs square matrices in the last two axes, but x is ", x.shape);
+}
+
+Value det(const Value& x) {
+  check_square(x);
+  const DType dtype = is_floating(x.dtype) ? x.dtype : DType::kFloat32;
+  if (x.size() == 0) return sum(astype(x, dtype), Dims{-2, -1}) + 1;
+  const int64_t n = x.shape.back();
+  const Value found = determinants_of(reshape_to(x, {x.size() / (n * n), n, n}));
+  return reshape_to(astype(found, dtype), Dims(Ints(x.shape).first(x.rank() - 2)));
+}
+
+Value inv(const Value& x) {
+  check_square(x);
   const DType dtype = is_floating(x.dtype) ? x.dtype : DType::kFloat32;
   if (x.size() == 0) return astype(x, dtype);
   const int64_t n = x.shape.back();
@@ -110,6 +98,9 @@ const OpDefinitions kInverseOps([](Registry& registry) {
   registry.define("inv(x)", inv, kDifferentiable,
                   "The inverse of each matrix in the last two axes, found in float64. A singular "
                   "matrix is an error, and one that is not finite gives NaN.");
+  registry.define("det(x)", det, kDifferentiable,
+                  "The determinant of each matrix in the last two axes, found in float64. A matrix "
+                  "that is not finite gives NaN, and a singular one has no second derivative.");
 });
 
 }  // namespace

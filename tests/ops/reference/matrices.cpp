@@ -58,6 +58,18 @@ Tensor inverse_of(const Tensor& matrix) {
   return inverse;
 }
 
+/// Givens rotations, which keep the determinant, make the matrix triangular.
+double determinant_of(const Tensor& matrix) {
+  std::vector<Row> rows = rows_of(matrix);
+  long double product = 1;
+  for (size_t j = 0; j < rows.size(); ++j) {
+    for (size_t i = j + 1; i < rows.size(); ++i)
+      rotate(rows[j], rows[i], std::atan2(rows[i][j], rows[j][j]));
+    product *= rows[j][j];
+  }
+  return static_cast<double>(product);
+}
+
 /// Jacobi's rotations make the rows orthogonal, and their lengths are then the singular values.
 double largest_singular_value(const Tensor& matrix) {
   constexpr int kSweeps = 8;

@@ -7,6 +7,7 @@ namespace tenon::test {
 
 /// Of one regular matrix.
 Tensor inverse_of(const Tensor& matrix);
+double determinant_of(const Tensor& matrix);
 double largest_singular_value(const Tensor& matrix);
 
 }  // namespace tenon::test

@@ -28,5 +28,6 @@ Rows samplers_rows();
 Rows scans_rows();
 Rows statistics_rows();
 Rows einsum_rows();
+Rows region_rows();
 
 }  // namespace tenon::test

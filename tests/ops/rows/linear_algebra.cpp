@@ -3,6 +3,7 @@
 
 #include "ops/reference/lanes.h"
 #include "ops/reference/matrices.h"
+#include "ops/reference/products.h"
 #include "ops/rows/families.h"
 
 namespace tenon::test {
@@ -102,6 +103,46 @@ Outcome inv(const Arguments& args) {
   return x;
 }
 
+Outcome det(const Arguments& args) {
+  const Tensor& x = args.tensor(0);
+  const int64_t n = x.shape.back();
+  Tensor result{floating_or_float32(x.dtype), Shape(x.shape.begin(), x.shape.end() - 2)};
+  for (int64_t i = 0; i < size_of(result.shape); ++i) {
+    const auto start = x.values.begin() + i * n * n;
+    const Tensor matrix{TN_FLOAT64, {n, n}, Values(start, start + n * n)};
+    const bool is_finite = std::isfinite(total_magnitude(matrix.values));
+    result.values.push_back(is_finite ? determinant_of(matrix) : kNaN);
+    // Hadamard's bound on the determinant, once for each step.
+    double bound = static_cast<double>(n);
+    for (auto row = start; row != start + n * n; row += n)
+      bound *= norm_of(Values(row, row + n), 2);
+    result.magnitudes.push_back(bound);
+  }
+  return result;
+}
+
+Outcome integer_matmul(const Arguments& args) {
+  Arguments centred{{args.items[0], args.items[1]}};
+  for (size_t side = 0; side < 2; ++side) {
+    Tensor& x = centred.items[side].tensors[0];
+    x.dtype = TN_INT64;
+    if (!args.has(2 + side)) continue;
+    Tensor zero = args.tensor(2 + side);
+    if (side == 0 && zero.rank() == 1 && x.rank() > 1) zero.shape.push_back(1);
+    zero = broadcast(zero, x.shape);
+    for (int64_t i = 0; i < x.size(); ++i) x.values[i] -= zero.values[i];
+  }
+  return cast(matmul(centred).results[0], TN_INT32);
+}
+
+Argument bytes(const Shape& shape, int64_t low = 0, int64_t high = 255) {
+  return indices(shape, low, high, TN_UINT8);
+}
+
+Argument signed_bytes(const Shape& shape, int64_t low = -128, int64_t high = 127) {
+  return indices(shape, low, high, TN_INT8);
+}
+
 /// Matrices of whole numbers, far from singular, whose largest elements are off the diagonal.
 Argument regular(int64_t batch, int64_t n) {
   Random random("regular matrices");
@@ -186,6 +227,37 @@ Rows linear_algebra_rows() {
                     {{given({3, 3}, {1, 2, 3, 4, 5, 6, 7, 8, 9})}, {"singular"}},
                     {{given({2, 2, 2}, {1, 0, 0, 1, 3, 7, 9, 21})}, {"matrix 1", "singular"}}},
        .ulps = 4},
+      {.op = "det",
+       .reference = det,
+       .examples = {{given({2, 2}, {0, 2, 3, 1})}, {input({2, 0, 0})}, {input({0, 2, 2})}},
+       .stress = {{regular(3, 5)},
+                  {regular(1, 35)},
+                  {input_of(TN_FLOAT32, {2, 3, 4, 4})},
+                  {input_of(TN_FLOAT32, {3, 1, 1}, kNonZero)},
+                  {given({2, 2, 2}, {0, 0, 0, 0, 1, 2, 2, 4}, TN_INT32)},
+                  {given({2, 1, 1}, {kInfinity, 2}, TN_FLOAT32)}},
+       .refusals = {{{input({2, 3})}, {"square", "(2, 3)"}}},
+       .ulps = 4},
+      {.op = "integer_matmul",
+       .reference = integer_matmul,
+       .examples = {{bytes({2, 3}), signed_bytes({3, 4}), bytes({2}), signed_bytes({4})}},
+       // The long ones have sums that float32 cannot hold, and the last one wraps.
+       .stress = {{bytes({2, 1, 3, 5}), bytes({4, 5, 2}), bytes({2, 1, 3, 1}), bytes({4, 1, 2})},
+                  {signed_bytes({5}), bytes({2, 5, 3}), signed_bytes({1}), bytes({})},
+                  {bytes({2, 5}), bytes({5}), none(), bytes({1})},
+                  {bytes({2, 0}), bytes({0, 3})},
+                  {bytes({2, 3, 700}, 250), bytes({700, 5}, 250)},
+                  {signed_bytes({3, 600}, 120), bytes({2, 600, 5}, 0, 9),
+                   signed_bytes({}, -128, -128), bytes({5}, 250)},
+                  {signed_bytes({2, 2500}, -128, -125), signed_bytes({2500, 3}, -128, -125)},
+                  {bytes({1, 35000}, 254), bytes({35000, 1}, 254)}},
+       .refusals = {{{input({2, 3}), bytes({3, 2})}, {"int8", "float32"}},
+                    {{bytes({2, 3}), bytes({2, 3})}, {"inner", "(2, 3)"}},
+                    {{bytes({2, 3}), bytes({3, 2}), signed_bytes({})}, {"a_zero", "dtype"}},
+                    {{bytes({2, 3}), bytes({3, 2}), bytes({3})}, {"a_zero", "(3"}},
+                    {{bytes({2, 3}), bytes({3, 2}), none(), bytes({3, 1})}, {"b_zero", "(3, 1)"}}},
+       .differentiable = false,
+       .planted = {}},
   };
 }
 
