@@ -1,0 +1,123 @@
+"""Compares the outputs of real ONNX models with ONNX Runtime's, at two shapes of input each."""
+
+import numpy as np
+import onnx
+from measures import by_runtime, check_each, error_of, report, report_error
+from model_files import path_of
+from tenon_model import Model
+from tokenizers import Tokenizer
+
+LEAST_COSINE = 0.995
+SENTENCES = [
+    "A man is playing a guitar on the stairs.",
+    "The library opens at nine, but the reading room stays shut until the caretaker has arrived.",
+    "Rain again.",
+]
+
+# Kokoro sums its pitch into the phase of a sine, which magnifies rounding until the waveforms of
+# two correct runs differ. These are the last tensors before that.
+KOKORO_TENSORS = [
+    "/encoder/bert_encoder/Add_output_0",
+    "/encoder/text_encoder/lstm/LSTM_output_0",
+    "/encoder/predictor/duration_proj/linear_layer/Add_output_0",
+    "/encoder/F0_proj/Conv_output_0",
+    "/encoder/N_proj/Conv_output_0",
+    "/decoder/decoder/generator/ups.0/ConvTranspose_output_0",
+]
+
+
+def noise(*shape, scale=1.0):
+    return np.random.default_rng(shape).normal(0, scale, shape).astype(np.float32)
+
+
+def ids(*shape, low=1000, high=20000):
+    return np.random.default_rng(shape).integers(low, high, shape)
+
+
+def images(*shapes):
+    return [[noise(*shape)] for shape in shapes]
+
+
+def sentences(count):
+    """Ids, mask and types. The shorter sentences are padded."""
+    tokenizer = Tokenizer.from_file(str(path_of("minilm-tokenizer")))
+    tokenizer.enable_padding()
+    encoded = tokenizer.encode_batch(SENTENCES[:count])
+    fields = ("ids", "attention_mask", "type_ids")
+    return [np.array([getattr(one, field) for one in encoded]) for field in fields]
+
+
+def steps_after_a_past(layers, heads):
+    return [
+        [ids(1, new), *[noise(1, heads, past, 64)] * (2 * layers)] for new, past in ((1, 64), (7, 2))
+    ]
+
+
+def sound(batch, samples, rate):
+    return [noise(batch, samples, scale=0.1), noise(2, batch, 128, scale=0.1), np.array(rate)]
+
+
+def phonemes(count):
+    without_noise = np.array([0, 1, 0], np.float32)
+    return [ids(1, count, low=3, high=60), np.array([count]), without_noise]
+
+
+def styled_phonemes(count):
+    return [ids(1, count, low=43, high=69), noise(1, 256, scale=0.1), np.ones(1, np.float32)]
+
+
+CALLS = {
+    "resnet18": lambda: images((1, 3, 224, 224), (3, 3, 160, 200)),
+    "resnet50": lambda: images((1, 3, 224, 224), (3, 3, 160, 200)),
+    "vit": lambda: images((1, 3, 224, 224), (3, 3, 224, 224)),
+    "detr": lambda: images((1, 3, 480, 640), (1, 3, 200, 300)),
+    "minilm": lambda: [sentences(1), sentences(3)],
+    "minilm-int8": lambda: [sentences(1), sentences(3)],
+    "distilbert": lambda: [sentences(1)[:2], sentences(3)[:2]],
+    "distilgpt2": lambda: steps_after_a_past(layers=6, heads=12),
+    "smollm2": lambda: steps_after_a_past(layers=30, heads=3),
+    "whisper-encoder": lambda: images((1, 80, 3000), (2, 80, 3000)),
+    "whisper-decoder": lambda: [[ids(1, count), noise(1, 1500, 384)] for count in (1, 12)],
+    "ocr-det": lambda: images((1, 3, 640, 640), (2, 3, 96, 160)),
+    "ocr-rec": lambda: images((1, 3, 48, 320), (2, 3, 48, 104)),
+    "ocr-cls": lambda: images((1, 3, 48, 192), (3, 3, 48, 100)),
+    "magika": lambda: [[ids(batch, 2048, low=0, high=257).astype(np.int32)] for batch in (1, 3)],
+    "silero": lambda: [sound(1, 576, 16000), sound(3, 288, 8000)],
+    "piper": lambda: [phonemes(40), phonemes(13)],
+    "kokoro": lambda: [styled_phonemes(6), styled_phonemes(15)],
+}
+
+
+def with_outputs(path, names) -> bytes:
+    model = onnx.load(path)
+    del model.graph.output[:]
+    model.graph.output.extend(onnx.helper.make_empty_tensor_value_info(name) for name in names)
+    return model.SerializeToString()
+
+
+def least_cosine(ours, theirs, mask) -> float:
+    """Among the sentences' embeddings, which are the means over their tokens."""
+    a, b = ((states * mask[..., None]).sum(1) for states in (ours, theirs))
+    return float(np.min((a * b).sum(1) / np.linalg.norm(a, axis=1) / np.linalg.norm(b, axis=1)))
+
+
+def check(name: str) -> bool:
+    source = path_of(name)
+    model = Model(source)
+    if name == "kokoro":
+        model, source = model.select(KOKORO_TENSORS), with_outputs(source, KOKORO_TENSORS)
+    calls = CALLS[name]()
+    results = []
+    for call, theirs in zip(calls, by_runtime(source, calls), strict=True):
+        ours = model.run(call)
+        what = f"{name} on {call[0].shape}"
+        if name == "minilm-int8":
+            cosine = least_cosine(ours[0], theirs[0], call[1])
+            results.append(report(what, f"cosine {cosine:.4f}", cosine >= LEAST_COSINE))
+        else:
+            results.append(report_error(what, error_of(ours, theirs)))
+    return all(results)
+
+
+if __name__ == "__main__":
+    check_each(check, CALLS)
