@@ -64,6 +64,11 @@ std::string read_name(Input& input) {
   return name.starts_with("arg:") || name.starts_with("aux:") ? name.substr(4) : name;
 }
 
+template <class T>
+void append_number(std::string& out, T number) {
+  out.append(reinterpret_cast<const char*>(&number), sizeof number);
+}
+
 }  // namespace
 
 Contents read_mxnet(Input& input) {
@@ -87,6 +92,42 @@ Contents read_mxnet(Input& input) {
   }
   expect(input.remaining() == 0, "it is damaged: ", input.remaining(), " bytes follow its end");
   return contents;
+}
+
+std::optional<int32_t> mxnet_type_flag(DType dtype) {
+  for (int32_t flag = 0; flag < std::ssize(kTypes); ++flag) {
+    if (kTypes[flag].name == traits(dtype).name) return flag;
+  }
+  return std::nullopt;
+}
+
+std::string mxnet_list_header(size_t count) {
+  std::string header(kMxnetMagic);
+  append_number<uint64_t>(header, count);
+  return header;
+}
+
+std::string mxnet_array_header(DType dtype, const Dims& shape, bool has_numpy_shapes) {
+  constexpr int32_t kCpu = 1;
+  const std::optional<int32_t> flag = mxnet_type_flag(dtype);
+  require(flag.has_value(), "MXNet's files cannot hold ", dtype);
+  std::string header;
+  append_number(header, has_numpy_shapes || shape.empty() ? kVersion3 : kVersion2);
+  append_number(header, kDense);
+  append_number<int32_t>(header, shape.size());
+  for (const int64_t size : shape) append_number(header, size);
+  for (const int32_t number : {kCpu, 0, *flag}) append_number(header, number);
+  return header;
+}
+
+std::string mxnet_names(std::span<const std::string> names) {
+  std::string bytes;
+  append_number<uint64_t>(bytes, names.size());
+  for (const std::string& name : names) {
+    append_number<uint64_t>(bytes, name.size());
+    bytes += name;
+  }
+  return bytes;
 }
 
 }  // namespace tn::formats

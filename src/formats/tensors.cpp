@@ -4,9 +4,18 @@
 
 #include "array/compute.h"
 #include "array/device_table.h"
+#include "formats/mxnet.h"
 #include "formats/safetensors.h"
 
 namespace tn::formats {
+namespace {
+
+void write_elements(std::ostream& out, const Tensor& tensor) {
+  const Tensor host = row_major(transfer(tensor, backend_for(Device::cpu())));
+  out.write(host.data<char>(), host.bytes());
+}
+
+}  // namespace
 
 Tensor load_tensor(WeightFile& file, std::string_view name, Backend& backend) {
   const Entry& entry = file.loadable(name);
@@ -29,9 +38,23 @@ void save_tensors(const Path& path, std::span<const NamedTensor> tensors,
     out << plan.header;
     for (const size_t index : plan.order) {
       if (!out) return;
-      const Tensor host = row_major(transfer(tensors[index].tensor, backend_for(Device::cpu())));
-      out.write(host.data<char>(), host.bytes());
+      write_elements(out, tensors[index].tensor);
     }
+  });
+}
+
+void save_mxnet_tensors(const Path& path, std::span<const NamedTensor> tensors,
+                        bool has_numpy_shapes) {
+  write_atomically(path, [&](std::ostream& out) {
+    out << mxnet_list_header(tensors.size());
+    std::vector<std::string> names;
+    for (const auto& [name, tensor] : tensors) {
+      if (!out) return;
+      out << mxnet_array_header(tensor.dtype, tensor.shape, has_numpy_shapes);
+      write_elements(out, tensor);
+      names.push_back(name);
+    }
+    out << mxnet_names(names);
   });
 }
 
