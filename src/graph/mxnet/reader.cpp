@@ -176,11 +176,9 @@ class Builder {
     const SymbolNode& variable = *uses_[value].node;
     ValueInfo& info = model_.values[value];
     info.dtype = find_dtype(variable.setting("__dtype__"));
-    const IntList sizes = parse_attribute("", variable.setting("__shape__")).integers;
-    if (!sizes.empty() && std::ssize(sizes) <= kMaxRank) {
-      info.shape.emplace();
-      for (const int64_t size : sizes) info.shape->push_back(size > 0 ? size : kFreeSize);
-    }
+    // MXNet lets a caller give other sizes than the declared ones.
+    const size_t rank = parse_attribute("", variable.setting("__shape__")).integers.size();
+    if (rank > 0 && rank <= kMaxRank) info.shape = Dims(static_cast<int>(rank), kFreeSize);
     model_.graph.inputs.push_back(value);
   }
 
