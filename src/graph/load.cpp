@@ -1,6 +1,8 @@
 #include "graph/load.h"
 
 #include "formats/recognize.h"
+#include "graph/mxnet/reader.h"
+#include "graph/mxnet/symbol.h"
 #include "graph/onnx/reader.h"
 
 namespace tn::graph {
@@ -17,7 +19,8 @@ void check_start(std::string_view start, int64_t size) {
          "it is a zip archive; unpack it or, if it is a PyTorch model, export that to ONNX");
   expect(!formats::is_weight_file(start),
          "it holds weights but no network; name the model's .onnx or -symbol.json file");
-  if (formats::is_onnx(start) || formats::is_json(start)) return;
+  if (formats::is_json(start)) return mxnet::check_symbol_size(size);
+  if (formats::is_onnx(start)) return;
   formats::refuse_foreigner(start);
   fail(ErrorKind::kIo, "it is not an ONNX model or an MXNet symbol: its ", size,
        " bytes start with ", in_quotes(start.substr(0, 24)));
@@ -28,6 +31,9 @@ void check_start(std::string_view start, int64_t size) {
 Definition read_model(std::string_view bytes, const Path& path,
                       const std::optional<Path>& weights_path, Backend& backend) {
   check_start(bytes.substr(0, formats::kSniffedBytes), std::ssize(bytes));
+  if (formats::is_json(bytes.substr(0, formats::kSniffedBytes))) {
+    return mxnet::read_model(bytes, path, weights_path, backend);
+  }
   require(!weights_path, "it is an ONNX model, which takes no separate file of weights");
   return onnx::read_model(bytes, path, backend);
 }

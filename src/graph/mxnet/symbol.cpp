@@ -231,9 +231,13 @@ std::string_view SymbolNode::setting(std::string_view key, std::string_view othe
   return otherwise;
 }
 
+void check_symbol_size(int64_t bytes) {
+  expect(bytes <= kLongestSymbol, "it has ", bytes, " bytes, but the limit for an MXNet symbol is ",
+         kLongestSymbol);
+}
+
 Symbol parse_symbol(std::string_view json) {
-  expect(std::ssize(json) <= kLongestSymbol, "it has ", json.size(),
-         " bytes, but the limit for an MXNet symbol is ", kLongestSymbol);
+  check_symbol_size(std::ssize(json));
   SymbolParser parser;
   Json::sax_parse(json, &parser);
   Symbol symbol = std::move(parser).finish();

@@ -42,6 +42,9 @@ struct Symbol {
   bool has_numpy_shapes = false;  // whether a size of 0 is a size, and not "unknown"
 };
 
+// Refuses a file that is too long, so that it need not be read.
+void check_symbol_size(int64_t bytes);
+
 // The forms of before MXNet 0.9.5 are brought up to that version. Throws kIo.
 Symbol parse_symbol(std::string_view json);
 

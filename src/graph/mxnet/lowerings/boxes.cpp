@@ -90,10 +90,10 @@ class Suppression {
     const Array order = op<"argsort">(select(valid, 1, score_column_), 0, true);
     const Array best = op<"take">(valid, slice_axis(order, 0, 0, most), 0);
     const bool is_by_class = class_column_ >= 0 && !call_.flag("force_suppress");
-    const Array kept = op<"nms">(
-        is_centred_ ? to_corners(halves_of(boxes_in(best))).joined() : boxes_in(best),
-        select(best, 1, score_column_), call_.real("overlap_thresh", 0.5),
-        is_by_class ? cast(select(best, 1, class_column_), DType::kInt64) : Array());
+    const Array kept =
+        op<"nms">(is_centred_ ? to_corners(halves_of(boxes_in(best))).joined() : boxes_in(best),
+                  select(best, 1, score_column_), call_.real("overlap_thresh", 0.5),
+                  is_by_class ? cast(select(best, 1, class_column_), DType::kInt64) : Array());
     return op<"pad">(converted(op<"take">(best, kept, 0)), Dims{0, 0},
                      Dims{rows.size(0) - kept.size(), 0}, "constant", -1);
   }

@@ -80,7 +80,8 @@ Array normal(const Call& call) {
 }
 
 const OperatorDefinitions kCreation(kDomain, [](Operators& mxnet) {
-  for (const char* name : {"_zeros", "_zeros_without_dtype", "_npi_zeros"}) mxnet.define(name, zeros);
+  for (const char* name : {"_zeros", "_zeros_without_dtype", "_npi_zeros"})
+    mxnet.define(name, zeros);
   mxnet.define("_ones", ones);
   mxnet.define("_npi_ones", ones);
   mxnet.define("_full", [](const Call& call) { return filled(call, call.real("value")); });

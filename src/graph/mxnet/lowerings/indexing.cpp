@@ -89,7 +89,8 @@ Array pad(const Call& call) {
           ", but needs two numbers for each axis of ", call[0].shape());
   Dims before;
   Dims after;
-  for (size_t at = 0; at < widths.size(); ++at) (at % 2 == 0 ? before : after).push_back(widths[at]);
+  for (size_t at = 0; at < widths.size(); ++at)
+    (at % 2 == 0 ? before : after).push_back(widths[at]);
   return op<"pad">(call[0], before, after, call.text("mode"), call.real("constant_value", 0));
 }
 

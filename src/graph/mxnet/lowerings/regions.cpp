@@ -16,7 +16,8 @@ void check_regions(const Call& call) {
 Array own_channels(const Array& pooled) {
   const int64_t cells = pooled.size(2) * pooled.size(3);
   const int64_t channels = pooled.size(1) / cells;
-  const Array own = op<"diagonal">(reshape(pooled, {pooled.size(0), channels, cells, cells}), 0, 2, 3);
+  const Array own =
+      op<"diagonal">(reshape(pooled, {pooled.size(0), channels, cells, cells}), 0, 2, 3);
   return reshape(own, {pooled.size(0), channels, pooled.size(2), pooled.size(3)});
 }
 
@@ -25,10 +26,10 @@ Array roi_align(const Call& call) {
   check_regions(call);
   const Array regions = op<"stop_gradient">(call[1]);
   const Array images = cast(select(regions, 1, 0), DType::kInt64);
-  const Array pooled = op<"roi_align">(
-      call[0], slice_axis(regions, 1, 1, 5), op<"maximum">(images, 0),
-      pair_setting(call, "pooled_size", 0), call.real("spatial_scale"),
-      std::max<int64_t>(call.integer("sample_ratio", -1), 0), call.flag("aligned"));
+  const Array pooled =
+      op<"roi_align">(call[0], slice_axis(regions, 1, 1, 5), op<"maximum">(images, 0),
+                      pair_setting(call, "pooled_size", 0), call.real("spatial_scale"),
+                      std::max<int64_t>(call.integer("sample_ratio", -1), 0), call.flag("aligned"));
   return where(along_axis(images >= 0, 0, 4),
                call.flag("position_sensitive") ? own_channels(pooled) : pooled, 0);
 }
@@ -70,7 +71,8 @@ Array roi_pooling(const Call& call) {
     };
     if (regions[row] > -1 && regions[row] < static_cast<double>(x.size(0))) {
       const auto image = static_cast<int64_t>(regions[row]);
-      const Array bands = bin_maxima(slice_axis(x, 0, image, image + 1), 2, pixel(2), pixel(4), size[0]);
+      const Array bands =
+          bin_maxima(slice_axis(x, 0, image, image + 1), 2, pixel(2), pixel(4), size[0]);
       results.push_back(bin_maxima(bands, 3, pixel(1), pixel(3), size[1]));
     } else {
       results.push_back(zeros(1));

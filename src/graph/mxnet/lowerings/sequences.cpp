@@ -101,7 +101,8 @@ Array sequence_last(const Call& call) {
 Array sequence_reverse(const Call& call) {
   if (!call.flag("use_sequence_length")) return op<"flip">(call[0], call.integer("axis", 0));
   const auto [axis, places, lengths] = steps_of(call);
-  return op<"take_along_axis">(call[0], where(places < lengths, lengths - 1 - places, places), axis);
+  return op<"take_along_axis">(call[0], where(places < lengths, lengths - 1 - places, places),
+                               axis);
 }
 
 const OperatorDefinitions kSequences(kDomain, [](Operators& mxnet) {

@@ -53,14 +53,14 @@ Array deconvolution(const Call& call) {
   const bool has_target = std::ranges::max(target) > 0;
   for (int axis = 0; has_target && axis < target.size(); ++axis) {
     const int64_t spare = size_product(x.size(2 + axis) - 1, stride[axis]) +
-                          size_product(weight.size(2 + axis) - 1, dilation[axis]) + 1 - target[axis];
+                          size_product(weight.size(2 + axis) - 1, dilation[axis]) + 1 -
+                          target[axis];
     require(spare >= 0, "target_shape ", target, " is too large for data of shape ", x.shape());
     padding[axis] = (spare + 1) / 2;
     extra[axis] = spare % 2;
   }
-  return layout.restored(op<"transposed_convolution">(x, weight, call.optional(2), stride, padding,
-                                                      extra, dilation,
-                                                      call.integer("num_group", 1)));
+  return layout.restored(op<"transposed_convolution">(
+      x, weight, call.optional(2), stride, padding, extra, dilation, call.integer("num_group", 1)));
 }
 
 // What MXNet gives as the maximum of nothing.
@@ -71,10 +71,10 @@ double lowest_of(DType dtype) {
 }
 
 Array pool_whole(const Call& call, const Array& x, std::string_view kind) {
-  const Array pooled = kind == "max"   ? op<"global_max_pool">(x)
-                       : kind == "avg" ? op<"global_avg_pool">(x)
-                                       : op<"global_lp_pool">(
-                                             x, kind == "sum" ? 1.0 : call.real("p_value"));
+  const Array pooled = kind == "max" ? op<"global_max_pool">(x)
+                       : kind == "avg"
+                           ? op<"global_avg_pool">(x)
+                           : op<"global_lp_pool">(x, kind == "sum" ? 1.0 : call.real("p_value"));
   return reshape(pooled, joined(pooled.shape(), Dims(x.rank() - 2, 1)));
 }
 
