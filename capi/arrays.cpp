@@ -5,6 +5,7 @@
 #include "capi/handles.h"
 #include "diagnostics/format.h"
 #include "dispatch/dispatch.h"
+#include "graph/export/tracer.h"
 
 using namespace tn;        // NOLINT(google-build-using-namespace)
 using namespace tn::capi;  // NOLINT(google-build-using-namespace)
@@ -51,6 +52,7 @@ tn_status tn_array_read(tn_array array, void* data, int64_t bytes) {
   return guard(__func__, [&] {
     const Value value = arrays().get(array)->snapshot(false);
     check_buffer(data, bytes, value.dtype, value.shape);
+    graph::exporting::note_elements_read(value);
     to_host(data, value);
   });
 }
@@ -68,7 +70,9 @@ tn_status tn_array_to_device(tn_array array, tn_device device, tn_array* out) {
   return guard(__func__, [&] {
     tn_array& handle = handle_slot(out);
     const Value value = arrays().get(array)->snapshot(false);
-    handle = add_array(transfer(value, backend_for(Device::from_code(device))));
+    Backend& backend = backend_for(Device::from_code(device));
+    if (&backend != &value.backend()) graph::exporting::note_elements_read(value);
+    handle = add_array(transfer(value, backend));
   });
 }
 

@@ -4,29 +4,12 @@
 
 #include "autograd/custom.h"
 #include "capi/guard.h"
-#include "capi/handles.h"
+#include "capi/owned_handles.h"
 
 using namespace tn;        // NOLINT(google-build-using-namespace)
 using namespace tn::capi;  // NOLINT(google-build-using-namespace)
 
 namespace {
-
-// Handles that are freed with this object. One that is 0, or has been freed already, is skipped.
-class OwnedHandles {
- public:
-  explicit OwnedHandles(size_t count) : handles_(count) {}
-  explicit OwnedHandles(Values values) : OwnedHandles(values.size()) { hand_out(values, handles_); }
-  OwnedHandles(const OwnedHandles&) = delete;
-  OwnedHandles& operator=(const OwnedHandles&) = delete;
-  ~OwnedHandles() {
-    for (const tn_array handle : handles_) arrays().remove_if_live(handle);
-  }
-
-  tn_array* data() { return handles_.data(); }
-
- private:
-  std::vector<tn_array> handles_;
-};
 
 [[noreturn]] void fail_as(tn_status status, const tn_gradient_call& call) {
   const bool is_known = status >= TN_ERROR_ARGUMENT && status <= TN_ERROR_STATE;

@@ -4,6 +4,7 @@
 #include "capi/guard.h"
 #include "capi/handles.h"
 #include "diagnostics/monitor.h"
+#include "graph/export/tracer.h"
 
 using namespace tn;        // NOLINT(google-build-using-namespace)
 using namespace tn::capi;  // NOLINT(google-build-using-namespace)
@@ -31,7 +32,9 @@ tn_summary published(const Summary& summary) {
 tn_status tn_array_summarize(tn_array array, tn_summary* summary) {
   return guard(__func__, [&] {
     tn_summary& result = pointee(summary, "summary");
-    result = published(summarize(arrays().get(array)->snapshot(false)));
+    const Value value = arrays().get(array)->snapshot(false);
+    graph::exporting::note_elements_read(value);
+    result = published(summarize(value));
   });
 }
 

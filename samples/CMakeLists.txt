@@ -9,6 +9,7 @@ function(tenon_add_sample name)
 endfunction()
 
 tenon_add_sample(hello c/hello.c)
+tenon_add_sample(serve c/serve.c)
 
 if(MINGW)
   # With this, the sample needs no zlib1.dll.

@@ -42,6 +42,7 @@ test_all() {
   say "testing the Java demo"
   demo_command
   python3 "$root/tests/samples/test_lenet.py" -- "${demo[@]}"
+  python3 "$root/tests/samples/test_serve.py" "$build/bin/serve" "${demo[@]}"
   test_zoo_samples
   say "testing the Java programs of the README and the tutorial"
   TENON_CLASSPATH=$(classpath) python3 "$root/tests/docs/test_programs.py" JavaTest

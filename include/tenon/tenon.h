@@ -802,6 +802,49 @@ TN_API tn_status tn_model_save(tn_model model, const char* path, const char* wei
 /** Frees the handle. A run that is under way finishes first. */
 TN_API tn_status tn_model_free(tn_model model);
 
+/* ---- Export -------------------------------------------------------------------------------- */
+
+/**
+ * Computes a network's outputs with ops, on the calling thread. The inputs are lent until it
+ * returns. It stores a handle for each output, which may be a lent one, and Tenon frees these, also
+ * after a failure.
+ */
+typedef tn_status (*tn_forward_function)(void* context, const tn_array* inputs, tn_array* outputs);
+
+/** tn_network_input.batch_axis of an input whose shape is fixed. */
+#define TN_NO_BATCH_AXIS (-1)
+
+/** One input of a network. */
+typedef struct tn_network_input {
+  const char* name;
+  tn_array example; /* a batch of any size from 1, with values that the network accepts */
+  int32_t batch_axis;
+  int32_t reserved; /* must be 0 */
+} tn_network_input;
+
+/** A network that the caller computes. All of its names must differ. */
+typedef struct tn_network {
+  tn_forward_function forward;
+  void* context;
+  const tn_network_input* inputs;
+  const char* const* output_names;
+  const char* const* parameter_names;
+  const tn_array* parameters; /* any other array that `forward` reads is stored as a constant */
+  int32_t n_inputs;
+  int32_t n_outputs;
+  int32_t n_parameters;
+  int32_t reserved; /* must be 0 */
+} tn_network;
+
+/**
+ * Writes a network as an ONNX file that takes any batch size. It calls `forward` on three batches
+ * of the examples' items, of different sizes, and notes the ops. It then runs the new file, and
+ * replaces a file at `path` only if that gives the same outputs. A network that cannot be exported
+ * fails with TN_ERROR_UNSUPPORTED, and the message lists every op and other obstacle. A status
+ * other than TN_OK from `forward` fails the call with that status.
+ */
+TN_API tn_status tn_export_onnx(const tn_network* network, const char* path);
+
 /* ---- The doctor ---------------------------------------------------------------------------- */
 
 /** Flags of the doctor's report. */

@@ -15,7 +15,8 @@ final class Options {
           "  --data DIR  a folder with MNIST's four IDX files (default: the bundled digits)",
           "  --epochs N  passes over the training digits (default: 8)",
           "  --device D  cpu, gpu, or gpu:INDEX (default: a GPU if there is one)",
-          "  --seed S    an integer; the same seed gives the same weights (default: 1)");
+          "  --seed S    an integer; the same seed gives the same weights (default: 1)",
+          "  --export F  writes the trained network to F as an ONNX file");
 
   private static final int MAX_EPOCHS = 10_000;
   private static final Pattern GPU = Pattern.compile("gpu(?::?([0-9]{1,4}))?");
@@ -24,6 +25,7 @@ final class Options {
   int epochs = 8;
   Device device; // null leaves the choice to the engine
   int seed = 1;
+  String export; // null for no file
   boolean help;
 
   /** Takes both "--name value" and "--name=value". Of a repeated option, the last counts. */
@@ -43,6 +45,9 @@ final class Options {
           break;
         case "--seed":
           seed = integer("--seed", value(option, words), Integer.MIN_VALUE, Integer.MAX_VALUE);
+          break;
+        case "--export":
+          export = value(option, words);
           break;
         case "--help":
         case "-h":

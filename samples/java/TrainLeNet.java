@@ -1,6 +1,7 @@
 import ai.djl.Device;
 import ai.djl.Model;
 import ai.djl.engine.Engine;
+import ai.djl.ndarray.NDList;
 import ai.djl.ndarray.NDManager;
 import ai.djl.ndarray.types.Shape;
 import ai.djl.nn.Parameter;
@@ -17,13 +18,14 @@ import ai.djl.training.loss.Loss;
 import ai.djl.training.optimizer.Optimizer;
 import ai.djl.training.tracker.Tracker;
 import ai.djl.translate.TranslateException;
+import dev.tenon.djl.Onnx;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Locale;
 import java.util.Random;
 import java.util.zip.CRC32;
 
-/** Trains LeNet on handwritten digits. Nothing here names Tenon: DJL finds it on the class path. */
+/** Trains LeNet on handwritten digits. Only the export names Tenon, which DJL finds by itself. */
 public final class TrainLeNet {
   private static final int BATCH_SIZE = 64;
   private static final float LEARNING_RATE = 0.05f;
@@ -92,6 +94,10 @@ public final class TrainLeNet {
         float accuracy = trainer.getTrainingResult().getValidateEvaluation("Accuracy");
         System.out.printf(Locale.ROOT, "weights checksum: %08x%n", checksum(model));
         System.out.printf(Locale.ROOT, "test accuracy: %.4f%n", accuracy);
+        if (options.export != null) {
+          NDList example = new NDList(manager.zeros(new Shape(1, 1, IdxFile.SIDE, IdxFile.SIDE)));
+          Onnx.export(model.getBlock(), Path.of(options.export), example);
+        }
       }
     }
   }

@@ -7,6 +7,7 @@
 
 #include "check.h"
 #include "doctor.h"
+#include "models.h"
 #include "op_reference.h"
 #include "self_test.h"
 
@@ -21,6 +22,10 @@ constexpr std::string_view kUsage = R"(usage: tenon COMMAND
   doctor [--json] [--verbose]
                      what was found of CUDA, and what is wrong; exits 0 only if a GPU works
   selftest [DEVICE]  known answers on cpu, gpu or gpu:INDEX, or else on every usable device
+  model FILE [--weights FILE]
+                     an ONNX or MXNet model's inputs and outputs; exits 0 only if it will run
+  run FILE [NAME=]INPUT... [--output DIR] [--select NAME]... [--device D] [--weights FILE]
+                     runs a model on .npy or .npz files; prints the outputs, or writes DIR/NAME.npy
   version            the release, the ABI version, and what the engine will run on
   ops                the schema of every op
   ops NAME           what one op takes and computes
@@ -47,7 +52,8 @@ int misuse(const std::string& fault) {
 
 int run(const std::vector<std::string>& words) {
   const std::string command = words.empty() ? "help" : words[0];
-  const size_t most_words = command == "doctor"                         ? 3
+  const size_t most_words = command == "model" || command == "run"      ? words.size()
+                            : command == "doctor"                       ? 3
                             : command == "ops" || command == "selftest" ? 2
                                                                         : 1;
   if (words.size() > most_words) return misuse("unexpected argument '" + words[most_words] + "'");
@@ -57,6 +63,10 @@ int run(const std::vector<std::string>& words) {
     status = run_doctor(std::cout, {words.begin() + 1, words.end()});
   } else if (command == "selftest") {
     status = run_self_test(std::cout, words.size() > 1 ? words[1] : "");
+  } else if (command == "model") {
+    status = describe_model(std::cout, {words.begin() + 1, words.end()});
+  } else if (command == "run") {
+    run_model(std::cout, {words.begin() + 1, words.end()});
   } else if (command == "help" || command == "--help" || command == "-h") {
     std::cout << kUsage;
   } else if (command == "version" || command == "--version") {

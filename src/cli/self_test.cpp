@@ -1,12 +1,11 @@
 #include "self_test.h"
 
 #include <algorithm>
-#include <charconv>
 #include <iomanip>
 #include <optional>
-#include <string_view>
 
 #include "check.h"
+#include "device.h"
 #include "trial.h"
 
 namespace tenon::cli {
@@ -29,18 +28,6 @@ constexpr Group kGroups[] = {
     {"batch norm", try_batch_norm},         {"softmax", try_softmax},
     {"optimisers", try_optimisers},         {"training", try_training},
 };
-
-std::optional<tn_device> parse_device(std::string_view name) {
-  if (name == "cpu") return TN_CPU;
-  if (name == "gpu") return TN_GPU(0);
-  constexpr std::string_view kPrefix = "gpu:";
-  if (!name.starts_with(kPrefix)) return std::nullopt;
-  name.remove_prefix(kPrefix.size());
-  uint16_t index = 0;
-  const auto [end, error] = std::from_chars(name.data(), name.data() + name.size(), index);
-  if (error != std::errc() || end != name.data() + name.size()) return std::nullopt;
-  return TN_GPU(index);
-}
 
 std::string name_of(tn_device device) {
   return device == TN_CPU ? "cpu" : "gpu:" + std::to_string(device - TN_GPU(0));

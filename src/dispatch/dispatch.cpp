@@ -55,7 +55,8 @@ class Call final : public ObservedCall {
   std::vector<Output> outputs() override {
     std::vector<Output> all;
     for (size_t i = 0; i < results_.size(); ++i) {
-      all.push_back({op_.result_count == 1 ? "" : text(".", i), results_[i]->snapshot(true)});
+      all.push_back({op_.result_count == 1 ? "" : text(".", i), results_[i]->snapshot(true),
+                     results_[i].get()});
     }
     for (int index = 0; index < inputs_.size(); ++index) {
       const auto place = static_cast<int>(std::ranges::find(writes_, index) - writes_.begin());
@@ -63,7 +64,8 @@ class Call final : public ObservedCall {
       const Variable::Writer& writer = writers_[place];
       const bool is_target = index == target_;
       all.push_back({is_target ? "" : "." + name(index),
-                     Value(writer.tensor(), is_target && record_ ? writer.node() : nullptr)});
+                     Value(writer.tensor(), is_target && record_ ? writer.node() : nullptr),
+                     variable(index)});
     }
     return all;
   }

@@ -13,6 +13,7 @@ class ObservedCall {
   struct Output {
     std::string suffix;
     Value value;
+    const Variable* array;  // that holds it
   };
 
   virtual const Op& op() const = 0;

@@ -4,6 +4,7 @@
 #include "array/device_table.h"
 #include "dispatch/dispatch.h"
 #include "dispatch/registry.h"
+#include "graph/export/tracer.h"
 
 namespace tn::graph {
 
@@ -19,7 +20,9 @@ Backend& host() { return backend_for(Device::cpu()); }
 
 template <class T>
 std::vector<T> elements_of(const Array& array, DType dtype) {
-  const Tensor converted = cast(transfer(array.variable()->snapshot(false), host()), dtype);
+  const Tensor tensor = array.variable()->snapshot(false);
+  exporting::note_elements_read(tensor);
+  const Tensor converted = cast(transfer(tensor, host()), dtype);
   const Tensor dense = row_major(converted);
   return {dense.data<T>(), dense.data<T>() + dense.size()};
 }

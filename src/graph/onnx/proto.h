@@ -11,6 +11,11 @@ namespace tn::graph::onnx {
 inline constexpr int kOldestOpset = 7;
 inline constexpr int kNewestOpset = 29;
 
+// A file that Tenon exported names this producer. Its stored values are all parameters, but for
+// those whose names start with the prefix.
+inline constexpr std::string_view kOwnProducer = "Tenon";
+inline constexpr std::string_view kOwnConstantPrefix = "constant_";
+
 // The fields of each message that Tenon reads or writes.
 struct ModelProto {
   enum : uint32_t {

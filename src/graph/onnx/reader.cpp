@@ -313,8 +313,22 @@ class Reader {
     }
   }
 
+  // Tenon's own export leaves nothing to guess.
+  void take_own_roles(std::vector<std::optional<Role>>& roles) const {
+    for (const auto& [value, array] : model_.constants) {
+      if (model_.values[value].name.starts_with(kOwnConstantPrefix)) {
+        roles[value].reset();
+      } else if (!roles[value] && is_floating(array.dtype())) {
+        roles[value] = Role::kWeight;
+      }
+    }
+  }
+
   void make_parameters(Backend& backend) {
-    const std::vector<std::optional<Role>> roles = find_roles(model_);
+    std::vector<std::optional<Role>> roles = find_roles(model_);
+    if (bytes_field(skeleton_->model(), ModelProto::kProducerName) == kOwnProducer) {
+      take_own_roles(roles);
+    }
     std::unordered_map<std::string, int> uses_of_name;
     std::vector<Constant> constants;
     for (Constant& constant : model_.constants) {

@@ -55,7 +55,7 @@ final class BackwardPass {
 
   /** Other JVM languages throw checked exceptions from any function. */
   @SuppressWarnings("unchecked")
-  private static <T extends Throwable> void rethrow(Throwable thrown) throws T {
+  static <T extends Throwable> void rethrow(Throwable thrown) throws T {
     throw (T) thrown;
   }
 

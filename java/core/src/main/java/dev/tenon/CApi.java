@@ -223,6 +223,8 @@ final class CApi {
 
   static native int tn_array_summarize(long array, long summary);
 
+  static native int tn_export_onnx(long network, long path);
+
   static native int tn_monitor_create(long interval, long pattern, int flags, long out);
 
   static native int tn_monitor_watch(long monitor, long name, long array);

@@ -95,11 +95,11 @@ public final class WeightFile implements AutoCloseable {
     CApi.check(status);
   }
 
-  private static long putAll(Frame frame, Collection<String> texts) {
+  static long putAll(Frame frame, Collection<String> texts) {
     return frame.put(texts.stream().mapToLong(frame::put).toArray());
   }
 
-  private static String nativePath(Path file) {
+  static String nativePath(Path file) {
     if (file.getFileSystem() != FileSystems.getDefault()) {
       throw new InvalidArgumentException(file.toUri() + " is not a file of the operating system");
     }

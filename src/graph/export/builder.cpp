@@ -1,0 +1,174 @@
+#include "graph/export/builder.h"
+
+#include <protozero/pbf_writer.hpp>
+
+#include "array/compute.h"
+#include "graph/onnx/proto.h"
+
+namespace tn::graph::exporting {
+namespace {
+
+using namespace onnx;  // NOLINT(google-build-using-namespace): the fields of every message
+using Writer = protozero::pbf_writer;
+
+// The first opset with LayerNormalization, and the version of the format that came with it.
+constexpr int kOpset = 17;
+constexpr int kIrVersion = 8;
+
+// A protocol buffer cannot be longer.
+constexpr int64_t kMostBytes = INT32_MAX;
+// A constant whose message is no longer than this is written once, however often it is used.
+constexpr size_t kMostSharedBytes = 256;
+
+void check_size(int64_t bytes) {
+  if (bytes <= kMostBytes) return;
+  fail(ErrorKind::kIo, "the network cannot be exported: it takes more than the ", kMostBytes,
+       " bytes that an ONNX file can hold");
+}
+
+// protozero's calls are all inline, so these few stand between it and the rest.
+[[gnu::noinline]] void put(std::string& message, uint32_t field, int64_t integer) {
+  Writer(message).add_int64(field, integer);
+}
+
+[[gnu::noinline]] void put(std::string& message, uint32_t field, std::string_view bytes) {
+  Writer(message).add_bytes(field, bytes.data(), bytes.size());
+}
+
+template <class T>
+std::string message_of(uint32_t field, const T& value) {
+  std::string message;
+  put(message, field, value);
+  return message;
+}
+
+std::string attribute_message(const Setting& setting) {
+  std::string message = message_of(AttributeProto::kName, setting.name);
+  AttributeProto::Type type = AttributeProto::kIsInts;
+  for (const int64_t integer : setting.integers) put(message, AttributeProto::kInts, integer);
+  if (setting.kind == Kind::kInt) {
+    type = AttributeProto::kIsInt;
+    put(message, AttributeProto::kInt, setting.integer);
+  } else if (setting.kind == Kind::kFloat) {
+    type = AttributeProto::kIsFloat;
+    Writer(message).add_float(AttributeProto::kFloat, static_cast<float>(setting.real));
+  } else if (setting.kind == Kind::kString && setting.integer == 0) {
+    type = AttributeProto::kIsString;
+    put(message, AttributeProto::kString, setting.text);
+  } else if (setting.kind == Kind::kString) {
+    type = AttributeProto::kIsStrings;
+    for (int64_t i = 0; i < setting.integer; ++i) put(message, AttributeProto::kStrings, setting.text);
+  }
+  put(message, AttributeProto::kType, type);
+  return message;
+}
+
+std::string value_message(const std::string& name, DType dtype, const Dims& shape) {
+  std::string sizes;
+  for (const int64_t size : shape) {
+    std::string dimension;
+    if (size == kBatchSize) put(dimension, DimensionProto::kParam, "batch");
+    if (size >= 0) put(dimension, DimensionProto::kValue, size);
+    put(sizes, ShapeProto::kDimension, dimension);
+  }
+  std::string type = message_of(TensorTypeProto::kElementType, element_type_of(dtype));
+  put(type, TensorTypeProto::kShape, sizes);
+  std::string message = message_of(ValueInfoProto::kName, name);
+  put(message, ValueInfoProto::kType, message_of(TypeProto::kTensor, type));
+  return message;
+}
+
+}  // namespace
+
+std::string Builder::unused_name(std::string_view prefix) const {
+  std::string name = text(prefix, names_.size());
+  while (reserved_.contains(name)) name += "_";
+  return name;
+}
+
+Term Builder::add_value(DType dtype, const std::string& final_name) {
+  const bool is_final = !final_name.empty();
+  names_.push_back({is_final ? final_name : unused_name(stem_ + "_"), is_final});
+  return {this, static_cast<int32_t>(names_.size() - 1), dtype};
+}
+
+std::string Builder::tensor_message(const std::string& name, const Tensor& tensor) {
+  check_size(tensor_bytes_ += tensor.bytes());
+  std::string message;
+  for (const int64_t size : tensor.shape) put(message, TensorProto::kDims, size);
+  put(message, TensorProto::kDataType, element_type_of(tensor.dtype));
+  if (!name.empty()) put(message, TensorProto::kName, name);
+  std::string elements(tensor.bytes(), 0);
+  to_host(elements.data(), tensor);
+  put(message, TensorProto::kRawData, elements);
+  return message;
+}
+
+Term Builder::add_input(const std::string& name, DType dtype, const Dims& shape) {
+  reserve(name);
+  put(graph_, GraphProto::kInput, value_message(name, dtype, shape));
+  return add_value(dtype, name);
+}
+
+Term Builder::add_parameter(const std::string& name, const Tensor& tensor) {
+  put(graph_, GraphProto::kInitializer, tensor_message(name, tensor));
+  return add_value(tensor.dtype, name);
+}
+
+Term Builder::add_constant(const Tensor& tensor) {
+  std::string attribute = message_of(AttributeProto::kName, "value");
+  put(attribute, AttributeProto::kTensor, tensor_message("", tensor));
+  put(attribute, AttributeProto::kType, AttributeProto::kIsTensor);
+  const bool is_shared = attribute.size() <= kMostSharedBytes;
+  if (is_shared && small_constants_.contains(attribute)) return small_constants_.at(attribute);
+  const Term term = add_value(tensor.dtype, unused_name(kOwnConstantPrefix));
+  nodes_.push_back({"Constant", {}, {term.id}, message_of(NodeProto::kAttribute, attribute)});
+  if (is_shared) small_constants_.emplace(std::move(attribute), term);
+  return term;
+}
+
+Term Builder::add_integers(Ints values) {
+  return add_constant(vector_of(values).variable()->snapshot(false));
+}
+
+Terms Builder::add_node(const char* type, std::span<const Term> inputs, Settings settings,
+                        int results) {
+  PendingNode& node = nodes_.emplace_back(PendingNode{type, {}, {}, {}});
+  while (!inputs.back().defined()) inputs = inputs.first(inputs.size() - 1);
+  for (const Term input : inputs) node.inputs.push_back(input.id);
+  for (const Setting& setting : settings) {
+    put(node.attributes, NodeProto::kAttribute, attribute_message(setting));
+  }
+  Terms terms;
+  for (int i = 0; i < results; ++i) {
+    terms.push_back(add_value(inputs[0].dtype));
+    node.outputs.push_back(terms.back().id);
+  }
+  return terms;
+}
+
+void Builder::add_output(const std::string& name, Term term, const Dims& shape) {
+  if (term.id < 0 || names_[term.id].is_final) term = node("Identity", {term});
+  names_[term.id] = {name, true};
+  put(graph_, GraphProto::kOutput, value_message(name, term.dtype, shape));
+}
+
+std::string Builder::finish() {
+  put(graph_, GraphProto::kName, "network");
+  for (PendingNode& node : nodes_) {
+    std::string message;
+    for (const int32_t id : node.inputs) put(message, NodeProto::kInput, id < 0 ? "" : names_[id].text);
+    for (const int32_t id : node.outputs) put(message, NodeProto::kOutput, names_[id].text);
+    put(message, NodeProto::kName, names_[node.outputs[0]].text);
+    put(message, NodeProto::kOpType, node.type);
+    put(graph_, GraphProto::kNode, message + std::exchange(node.attributes, {}));
+  }
+  check_size(std::ssize(graph_));
+  std::string model = message_of(ModelProto::kIrVersion, kIrVersion);
+  put(model, ModelProto::kProducerName, kOwnProducer);
+  put(model, ModelProto::kOpsetImport, message_of(OpsetProto::kVersion, kOpset));
+  put(model, ModelProto::kGraph, std::exchange(graph_, {}));
+  return model;
+}
+
+}  // namespace tn::graph::exporting
