@@ -22,6 +22,7 @@
   <modules>
     <module>core</module>
     <module>djl</module>
+    <module>aliases</module>
   </modules>
 
   <properties>
@@ -113,6 +114,7 @@
               <!-- Without these, DJL reports home as it starts. -->
               <OPT_OUT_TRACKING>true</OPT_OUT_TRACKING>
               <DJL_OFFLINE>true</DJL_OFFLINE>
+              <DJL_CACHE_DIR>${project.build.directory}/djl-cache</DJL_CACHE_DIR>
               <TENON_CACHE_DIR>${project.build.directory}/cache</TENON_CACHE_DIR>
             </environmentVariables>
           </configuration>
@@ -199,6 +201,7 @@
           <sourceDirectories>
             <directory>${project.basedir}/core/src</directory>
             <directory>${project.basedir}/djl/src</directory>
+            <directory>${project.basedir}/aliases/src</directory>
             <directory>${project.basedir}/../bench</directory>
             <directory>${project.basedir}/../samples</directory>
             <directory>${project.basedir}/../tests</directory>

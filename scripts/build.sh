@@ -69,8 +69,19 @@ build_jars() {
   mkdir -p "$jars"
   cp "$root"/java/core/target/tenon-core-*[0-9].jar "$jars/tenon-core.jar"
   cp "$root"/java/djl/target/tenon-djl-*[0-9].jar "$jars/tenon-djl.jar"
+  cp "$root"/java/aliases/target/tenon-aliases-*[0-9].jar "$jars/tenon-aliases.jar"
   cp "$root/java/djl/target/classpath.txt" "$jars"
   echo "$inputs" >"$jars/fingerprint"
+}
+
+# resolve_jars POM FOLDER: fetches the jars that a pom lists, and names them in FOLDER/classpath.txt.
+resolve_jars() {
+  local inputs
+  inputs=$(fingerprint "$1")
+  is_current "$2" "$inputs" && jars=$2 dependencies_exist && return
+  mkdir -p "$2"
+  maven_on "$1" --quiet dependency:build-classpath -Dmdep.outputFile="$2/classpath.txt" >&2
+  echo "$inputs" >"$2/fingerprint"
 }
 
 classpath() { printf '%s\n' "$jars/tenon-djl.jar:$jars/tenon-core.jar:$(<"$jars/classpath.txt")"; }

@@ -3,22 +3,12 @@
 
 zoo=${build:?}/java/zoo
 
-resolve_zoo() {
-  local inputs
-  inputs=$(fingerprint "${root:?}/samples/zoo-jars.xml")
-  is_current "$zoo" "$inputs" && jars=$zoo dependencies_exist && return
-  mkdir -p "$zoo"
-  maven_on "$root/samples/zoo-jars.xml" --quiet dependency:build-classpath \
-    -Dmdep.outputFile="$zoo/classpath.txt" >&2
-  echo "$inputs" >"$zoo/fingerprint"
-}
-
 # These jars bring the DJL of their own version.
 zoo_classpath() { printf '%s\n' "${jars:?}/tenon-djl.jar:$jars/tenon-core.jar:$(<"$zoo/classpath.txt")"; }
 
 # build_zoo_program NAME SOURCE...: as build_program, on that class path.
 build_zoo_program() (
-  resolve_zoo
+  resolve_jars "${root:?}/samples/zoo-jars.xml" "$zoo"
   # shellcheck disable=SC2317  # build_program calls it.
   classpath() { zoo_classpath; }
   build_program "$@"
@@ -27,7 +17,7 @@ build_zoo_program() (
 build_cifar() { build_zoo_program cifar10 "$root"/samples/cifar10/*.java; }
 
 build_detector() {
-  build_zoo_program ssd "$root"/samples/resnet50/{ssd/*,ResNet50,Hub}.java
+  build_zoo_program ssd "$root"/samples/{resnet50/ssd/*,resnet50/ResNet50,hub/Hub}.java
 }
 
 # run_zoo_program BUILDER NAME MAIN [ARGUMENT...]

@@ -40,7 +40,7 @@ stage_notebook() {
   local folder=$staged/$1
   mkdir -p "$folder"/{jars,digits}
   cp "$root"/samples/notebook/*.{ipynb,py} "$root"/{LICENSE,NOTICE} "$folder"
-  cp "$staged"/dist/tenon-*[0-9].jar "$staged"/dist/dependencies/*.jar "$folder/jars"
+  cp "$staged"/dist/tenon-{core,djl}-*[0-9].jar "$staged"/dist/dependencies/*.jar "$folder/jars"
   cp "$root"/samples/data/*-ubyte.gz "$folder/digits"
 }
 

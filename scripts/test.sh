@@ -27,7 +27,7 @@ test_java() {
 test_weights_on_simulated_gpu() {
   local sim=${build:?}/sim
   TENON_CUDA_PATH=$sim/driver:$sim/cuda12 TENON_CUDA_PATH_ONLY=1 \
-    maven test -Dtest=WeightFileTest,WeightsTest#weightsLoadOntoAGpu
+    maven test --projects core,djl -Dtest=WeightFileTest,WeightsTest#weightsLoadOntoAGpu
   grep -q 'tests="1" errors="0" skipped="0"' \
     "$root"/java/djl/target/surefire-reports/TEST-*.WeightsTest.xml ||
     die "weightsLoadOntoAGpu did not run on the simulated GPU"

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Sourced by ./run: the ResNet-50 sample, and the checks of weights that need PyPI's packages.
 
-build_classifier() { build_program resnet50 "${root:?}"/samples/resnet50/*.java; }
+build_classifier() { build_program resnet50 "${root:?}"/samples/{resnet50/*,hub/Hub}.java; }
 
 # Sets the array `classifier` to the command that starts the sample.
 prepare_classifier() {

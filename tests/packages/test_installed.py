@@ -74,6 +74,13 @@ class JavaTest(TrainingTest):
         self.assert_trains("java", "-cp", f"{jars}:.", "TrainLeNet")
         only(self.folder, "cache/tenon/*/libtenon.so")
 
+    def test_the_aliases_answer_for_an_absent_engine(self) -> None:
+        self.copy("dist", "tenon")
+        jars = "tenon/*:tenon/dependencies/*"
+        self.copy("samples/java")
+        self.call("javac", "-cp", jars, *self.folder.glob("*.java"))
+        self.assert_trains("java", "-Dai.djl.default_engine=MXNet", "-cp", f"{jars}:.", "TrainLeNet")
+
     def assert_is_a_doctor(self, jar: Path) -> None:
         self.assertIn("with GPU support", self.attempt("java", "-jar", jar)[1])
 

@@ -1,4 +1,4 @@
-"""Sets up and runs samples/notebook/digits.ipynb on the real JJava kernel.
+"""Sets up and runs the notebooks of samples/notebook on the real JJava kernel.
 
 ./run test-packages runs this, and it leaves the notebook's pictures in build/notebook.
 """
@@ -16,13 +16,16 @@ from unittest import mock
 import nbformat  # type: ignore[import-not-found]
 from PIL import Image  # type: ignore[import-not-found]
 
+import pictures
 from kernel import Kernel, Output
 from outside import DIST, ROOT, OutsideTest, only
 
 NOTEBOOK = nbformat.read(ROOT / "samples/notebook/digits.ipynb", as_version=4)
-CELLS: dict[str, str] = {
-    cell.id: cell.source for cell in NOTEBOOK.cells if cell.cell_type == "code"
-}
+FINE_TUNING = nbformat.read(ROOT / "samples/notebook/pictures.ipynb", as_version=4)
+CELLS, FINE_TUNING_CELLS = (
+    {cell.id: cell.source for cell in notebook.cells if cell.cell_type == "code"}
+    for notebook in (NOTEBOOK, FINE_TUNING)
+)
 BLUE = (0x1F, 0x5F, 0xBF)
 RED = (0xD0, 0x20, 0x20)
 
@@ -130,6 +133,39 @@ class NotebookTest(OutsideTest):
             kernel.run(code)
         kernel.run("System.gc(); System.runFinalization();")
         self.assertEqual(accuracies(kernel.run(short)), learnt[:1])
+
+    def test_fine_tuning_on_a_folder_of_pictures(self) -> None:
+        nbformat.validate(FINE_TUNING)
+        self.assertEqual(FINE_TUNING_CELLS["set-up"], CELLS["set-up"])
+        pictures.write_model(self.folder / "hub/Xenova/resnet-18/resolve/main/onnx/model.onnx")
+        pictures.write_pictures(self.folder / "colours")
+        hub = pictures.serve(self.folder / "hub")
+        self.addCleanup(hub.server_close)
+        self.addCleanup(hub.shutdown)
+        self.environment["HF_ENDPOINT"] = f"http://127.0.0.1:{hub.server_port}"
+        shutil.copy(only(DIST, "tenon-*-notebook.zip"), self.folder)
+        status, output = self.set_up_as_colab_would()
+        self.assertEqual(status, 0, output)
+        kernel = self.start("tenon", "tcp")
+
+        own_folder = FINE_TUNING_CELLS["choices"].replace('Folder = ""', 'Folder = "colours"')
+        cells = FINE_TUNING_CELLS | {"choices": own_folder}
+        shown = {name: kernel.run(code) for name, code in cells.items()}
+        self.assertIn("notes.txt, which is not", shown["pictures"].text)
+        self.assertIn("24 training and 6 test pictures of [blue, green, red]", shown["pictures"].text)
+        losses = [float(found) for found in re.findall(r"loss (\S+),", shown["training"].text)]
+        self.assertEqual(len(losses), 5)
+        self.assertLess(losses[-1], losses[0] / 2)
+        self.assertEqual(accuracies(shown["training"])[-1], 1)
+        only(self.folder, "tuned/tuned-0000.params")
+        (grid,) = shown["predictions"].pictures
+        self.assertTrue(is_near(grid.getpixel((46, 46)), pictures.COLOURS["blue"]))
+        self.assertTrue(is_near(grid.getpixel((5 * 92 + 46, 46)), pictures.COLOURS["red"]))
+
+        kernel.run(FINE_TUNING_CELLS["choices"])
+        self.assertIn("240 training and 60 test", kernel.run(FINE_TUNING_CELLS["pictures"]).text)
+        kernel.run('pretrained = "nobody/nothing";')
+        self.assertIn("cannot be downloaded", kernel.attempt(FINE_TUNING_CELLS["model"]).errors)
 
     def test_from_a_checkout_over_tcp(self) -> None:
         self.environment["TENON_WERROR"] = os.environ.get("TENON_WERROR", "")

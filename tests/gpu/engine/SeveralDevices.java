@@ -21,8 +21,10 @@ import ai.djl.training.optimizer.Optimizer;
 import ai.djl.training.tracker.Tracker;
 import ai.djl.translate.TranslateException;
 import com.google.gson.Gson;
+import dev.tenon.WeightFile;
 import dev.tenon.djl.Checkpoint;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -74,13 +76,32 @@ public final class SeveralDevices {
         : line;
   }
 
+  /** The same line, as an MXNet model. */
+  private static Path writeSymbol() throws IOException {
+    WeightFile.save(
+        Path.of("start.safetensors"),
+        Map.of("weight", dev.tenon.NDArray.ones(1, 2), "bias", dev.tenon.NDArray.zeros(1)));
+    String symbol =
+        "{'nodes': [{'op': 'null', 'name': 'data', 'inputs': []},"
+            + "{'op': 'null', 'name': 'weight', 'inputs': []},"
+            + "{'op': 'null', 'name': 'bias', 'inputs': []},"
+            + "{'op': 'FullyConnected', 'name': 'line', 'attrs': {'num_hidden': '1'},"
+            + " 'inputs': [[0, 0, 0], [1, 0, 0], [2, 0, 0]]}],"
+            + "'arg_nodes': [0, 1, 2], 'heads': [[3, 0, 0]]}";
+    return Files.writeString(Path.of("start-symbol.json"), symbol.replace('\'', '"'));
+  }
+
   private static Map<String, Object> train(
       Device home, DefaultTrainingConfig config, String options)
       throws IOException, TranslateException, MalformedModelException {
     Map<String, Object> report = new LinkedHashMap<>();
     try (Model model = Model.newInstance("line", home);
         Model loaded = Model.newInstance("line", Device.cpu())) {
-      model.setBlock(block(options));
+      if (options.contains("symbol")) {
+        model.load(writeSymbol());
+      } else {
+        model.setBlock(block(options));
+      }
       NDManager manager = model.getNDManager();
       ArrayDataset data =
           new ArrayDataset.Builder()
@@ -113,7 +134,9 @@ public final class SeveralDevices {
       report.put("trained", parameters(model));
       report.put(
           "device", model.getBlock().getParameters().valueAt(0).getArray().getDevice().toString());
-      loaded.setBlock(block(options));
+      if (!options.contains("symbol")) {
+        loaded.setBlock(block(options));
+      }
       loaded.load(Path.of("."));
       report.put("saved", parameters(loaded));
     }

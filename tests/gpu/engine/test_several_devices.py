@@ -60,6 +60,8 @@ class SeveralDevicesTest(Stage):
             "gpu1:cpu:executor",
             "gpu0:gpu0,gpu1:rewind",
             "cpu:gpu0,gpu1:rewind",
+            "gpu0:gpu0,gpu1:symbol",
+            "cpu:gpu1,gpu0:symbol,rewind",
         ]
         for run, report in zip(runs, self.reports(*runs), strict=True):
             with self.subTest(run):

@@ -14,6 +14,7 @@ final class CApi {
 
   static final int RECORD = 1;
   static final int IN_PLACE = 2;
+  static final int TRAINING = 4;
   static final int KEEP_GRAPH = 1;
   static final int RECORD_GRAD = 2;
   static final int OMIT_UNREACHED = 4;
@@ -85,6 +86,24 @@ final class CApi {
   static final int ENTRY_DTYPE = 8;
   static final int ENTRY_RANK = 12;
   static final int ENTRY_SHAPE = 16;
+
+  // tn_model_list
+  static final int MODEL_INPUTS = 0;
+  static final int MODEL_OUTPUTS = 1;
+  static final int MODEL_PARAMETERS = 2;
+  static final int MODEL_INNER = 3;
+
+  // tn_model_info, in which the counts of the four lists follow each other
+  static final int MODEL_DEVICE = 8;
+  static final int MODEL_COUNTS = 12;
+  static final int MODEL_NODES = 28;
+  static final int MODEL_METADATA = 32;
+
+  // tn_model_value
+  static final int VALUE_DTYPE = 8;
+  static final int VALUE_ROLE = 12;
+  static final int VALUE_RANK = 16;
+  static final int VALUE_SHAPE = 24;
 
   // tn_summary
   static final int SUMMARY_MIN = 8;
@@ -220,6 +239,35 @@ final class CApi {
 
   static native int tn_weights_save(
       long path, long names, long arrays, int arrayCount, long keys, long values, int pairCount);
+
+  static native int tn_model_load(long path, long weightsPath, int device, long out);
+
+  static native int tn_model_describe(long model, long info);
+
+  static native int tn_model_describe_value(long model, int which, int index, long value);
+
+  static native int tn_model_metadata(long model, int index, long key, long value);
+
+  static native int tn_model_select(long model, long names, int nameCount, long out);
+
+  static native int tn_model_parameter(long model, long name, long out);
+
+  static native int tn_model_set_parameter(long model, long name, long value);
+
+  static native int tn_model_run(
+      long model,
+      int flags,
+      long inputs,
+      int inputCount,
+      long parameters,
+      int parameterCount,
+      long outs,
+      int outCount);
+
+  static native int tn_model_save(
+      long model, long path, long weightsPath, long parameters, int parameterCount);
+
+  static native int tn_model_free(long model);
 
   static native int tn_array_summarize(long array, long summary);
 

@@ -9,16 +9,21 @@ import ai.djl.nn.Parameter;
 import ai.djl.util.Pair;
 import dev.tenon.djl.workarounds.SavedField;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
 
 /**
  * A block as it was before loading: each field of each block and parameter, but no array's data.
  */
 final class BlockSnapshot {
+  private final Block root;
   private final List<SavedField> blockFields = new ArrayList<>();
   private final List<SavedParameter> parameters = new ArrayList<>();
 
   BlockSnapshot(Block root) {
+    this.root = root;
     saveBlocks(root);
     for (Pair<String, Parameter> entry : root.getParameters()) {
       // Blocks may share a parameter.
@@ -43,7 +48,7 @@ final class BlockSnapshot {
    * Fails unless the load gave every parameter a new array, of the shape it already had, if any.
    */
   void checkReplacements() throws MalformedModelException {
-    for (SavedParameter saved : parameters) {
+    for (SavedParameter saved : stillInBlock()) {
       Parameter parameter = saved.parameter;
       if (!parameter.isInitialized() || parameter.getArray() == saved.array) {
         throw new MalformedModelException("it has no value for " + saved.name);
@@ -64,7 +69,7 @@ final class BlockSnapshot {
    */
   void adoptReplacements(NDManager staging, NDManager owner) {
     staging.getManagedArrays().forEach(array -> array.returnResource(owner));
-    for (SavedParameter saved : parameters) {
+    for (SavedParameter saved : stillInBlock()) {
       if (saved.array != null && !saved.array.isReleased()) {
         boolean collected = saved.array.hasGradient();
         saved.array.intern(saved.parameter.getArray());
@@ -72,6 +77,14 @@ final class BlockSnapshot {
         saved.fields.forEach(SavedField::restore);
       }
     }
+  }
+
+  /** A symbol block drops the parameters that the symbol in the file does not have. */
+  private List<SavedParameter> stillInBlock() {
+    Set<Parameter> present = new HashSet<>(root.getParameters().values());
+    return parameters.stream()
+        .filter(saved -> present.contains(saved.parameter))
+        .collect(Collectors.toList());
   }
 
   private static final class SavedParameter {

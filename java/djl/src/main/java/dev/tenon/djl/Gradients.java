@@ -49,7 +49,9 @@ final class Gradients {
     if (!Errors.get(value::isTracked)) {
       throw new IllegalStateException(
           "backward: nothing was recorded for the loss. Compute it while this GradientCollector is"
-              + " open, from arrays on which setRequiresGradient(true) was called before");
+              + " open, from arrays on which setRequiresGradient(true) was called before. The"
+              + " weights of an ONNX model are frozen unless it was loaded with the option"
+              + " \"trainParam\"");
     }
     holdsGraphs = true;
     BackwardAdapter.pass(

@@ -79,7 +79,7 @@ final class ModelFolder {
     return found.size() == 1 ? Optional.of(folder.resolve(found.get(0))) : Optional.empty();
   }
 
-  private String listing() {
+  String listing() {
     if (names.isEmpty()) {
       return "nothing";
     }

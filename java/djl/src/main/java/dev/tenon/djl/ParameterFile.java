@@ -16,6 +16,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.UTFDataFormatException;
 import java.nio.ByteBuffer;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -36,6 +37,23 @@ final class ParameterFile {
   static boolean recognizes(LocalFile file) throws IOException {
     return ByteBuffer.wrap(file.start(Integer.BYTES))
         .equals(ByteBuffer.allocate(Integer.BYTES).putInt(0, MAGIC));
+  }
+
+  /** Whether the file is one of these, and was saved for the block of an MXNet symbol. */
+  static boolean holdsSymbol(Path file) throws IOException {
+    if (!recognizes(LocalFile.of(file))) {
+      return false;
+    }
+    try (InputStream stream = Files.newInputStream(file)) {
+      DataInputStream in = CountGuard.around(stream);
+      Header.read(in);
+      return SymbolRecord.holdsSymbol(in);
+    } catch (EOFException
+        | UTFDataFormatException
+        | MalformedModelException
+        | IllegalArgumentException e) {
+      return false;
+    }
   }
 
   /** Replaces {@code file} only once the new one is whole. */

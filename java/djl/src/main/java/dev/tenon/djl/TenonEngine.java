@@ -5,6 +5,7 @@ import ai.djl.Model;
 import ai.djl.engine.Engine;
 import ai.djl.engine.StandardCapabilities;
 import ai.djl.ndarray.NDManager;
+import ai.djl.nn.SymbolBlock;
 import ai.djl.training.GradientCollector;
 import ai.djl.training.ParameterServer;
 import ai.djl.training.optimizer.Optimizer;
@@ -88,6 +89,11 @@ public final class TenonEngine extends Engine {
   @Override
   public Model newModel(String name, Device device) {
     return new TenonModel(name, device);
+  }
+
+  @Override
+  public SymbolBlock newSymbolBlock(NDManager manager) {
+    return new TenonSymbolBlock(manager, null);
   }
 
   @Override

@@ -22,22 +22,24 @@ import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
-/** A block with its parameters. It saves DJL's {@code .params}, and loads weight files too. */
+/**
+ * A block with its parameters. It saves DJL's {@code .params}, and loads weight files too. With no
+ * block, it loads an ONNX or MXNet model, which it saves in the same format.
+ */
 final class TenonModel extends BaseModel {
-  private static final String WEIGHT_FILES = "(?s).*\\.(params|safetensors)";
+  private static final String MODEL_FILES = "(?s).*(\\.(params|safetensors|onnx)|-symbol\\.json)";
 
   /** The device that the program asked for, or null. */
   private final Device asked;
 
   private final NDManager ownManager;
 
-  /** The model of another engine that has taken over, because the file was a graph; or null. */
+  /** The model of another engine that has taken over, for a graph that Tenon cannot run; or null. */
   private Model standIn;
 
   TenonModel(String name, Device asked) {
@@ -108,18 +110,38 @@ final class TenonModel extends BaseModel {
     }
     String prefix = name == null || name.isEmpty() ? modelName : name;
     Files.createDirectories(folder);
-    String epoch = getProperty("Epoch");
-    int number =
-        epoch == null ? Utils.getCurrentEpoch(folder, prefix) + 1 : Integer.parseInt(epoch);
+    if (block instanceof TenonSymbolBlock) {
+      saveGraph(((TenonSymbolBlock) block).graph(), folder, prefix);
+    } else {
+      saveParameters(folder, prefix);
+    }
+    modelDir = folder.toAbsolutePath();
+  }
+
+  private void saveGraph(BoundGraph graph, Path folder, String name) throws IOException {
+    if (graph.isMxnet()) {
+      String prefix = GraphFiles.withoutEnding(name, GraphFiles.SYMBOL);
+      graph.save(folder.resolve(prefix + GraphFiles.SYMBOL), nextEpoch(folder, prefix));
+    } else {
+      Path file = folder.resolve(GraphFiles.onnxName(name));
+      Files.createDirectories(file.toAbsolutePath().getParent());
+      graph.save(file, null);
+    }
+  }
+
+  private void saveParameters(Path folder, String prefix) throws IOException {
     // A loaded block that was never initialised cannot describe its inputs, but its file did.
     ParameterFile.Header header =
         new ParameterFile.Header(
             prefix, dataType, wasLoaded ? inputData : block.describeInput(), properties);
-    ParameterFile.write(
-        folder.resolve(String.format(Locale.ROOT, "%s-%04d.params", prefix, number)),
-        header,
-        block);
-    modelDir = folder.toAbsolutePath();
+    ParameterFile.write(nextEpoch(folder, prefix), header, block);
+  }
+
+  private Path nextEpoch(Path folder, String prefix) throws IOException {
+    String epoch = getProperty("Epoch");
+    int number =
+        epoch == null ? Utils.getCurrentEpoch(folder, prefix) + 1 : Integer.parseInt(epoch);
+    return folder.resolve(GraphFiles.epochName(prefix, number));
   }
 
   @Override
@@ -130,21 +152,18 @@ final class TenonModel extends BaseModel {
       block = standIn.getBlock();
       return;
     }
-    Optional<GraphFormat> graph = block == null ? GraphFormat.at(path) : Optional.empty();
-    if (graph.isPresent() && Files.exists(path)) {
-      handOver(graph.get(), path, prefix, options);
-      return;
-    }
-    requireBlock("load");
     if (!Files.exists(path)) {
       throw new FileNotFoundException(path + " does not exist");
     }
+    if ((block == null || replacesOnnx(path, prefix)) && loadGraph(path, prefix, options)) {
+      return;
+    }
+    requireBlock("load");
     boolean isFile = !Files.isDirectory(path);
     Path previous = modelDir;
     modelDir = isFile ? path.toAbsolutePath().getParent() : Utils.getNestedModelDir(path);
     try {
-      if (options == null
-          || !"false".equalsIgnoreCase(String.valueOf(options.get("hasParameter")))) {
+      if (new LoadOptions(options).hasParameters()) {
         try (LocalFile file = LocalFile.of(isFile ? path : find(prefix, options))) {
           read(file, options);
         }
@@ -158,9 +177,100 @@ final class TenonModel extends BaseModel {
   @Override
   public void load(InputStream in, Map<String, ?> options)
       throws IOException, MalformedModelException {
-    requireBlock("load");
+    if (block == null) {
+      try (GraphPlace place = GraphPlace.copyOf(in, "the stream")) {
+        loadOrHandOver(place, null, options);
+      }
+      requireBlock("load");
+      return;
+    }
     try (LocalFile file = LocalFile.copyOf(in, "the stream")) {
       read(file, options);
+    }
+  }
+
+  /** An ONNX model has no file of weights alone, so loading a saved one replaces the block. */
+  private boolean replacesOnnx(Path path, String prefix) {
+    if (!(block instanceof TenonSymbolBlock)) {
+      return false;
+    }
+    String name = prefix == null ? modelName : prefix;
+    return Files.isDirectory(path)
+        ? Files.exists(path.resolve(GraphFiles.onnxName(name)))
+        : path.toString().endsWith(GraphFiles.ONNX);
+  }
+
+  /** False if there is no graph at the path. */
+  private boolean loadGraph(Path path, String prefix, Map<String, ?> options)
+      throws IOException, MalformedModelException {
+    Optional<GraphFormat> format = GraphFormat.at(Utils.getNestedModelDir(path));
+    if (format.isPresent() && !format.get().isRead) {
+      handOver(format.get(), path, prefix, options);
+      return true;
+    }
+    try (GraphPlace place = GraphPlace.of(path)) {
+      return loadOrHandOver(place, prefix, options);
+    }
+  }
+
+  /**
+   * What Tenon refuses goes to the format's own engine, if that is there, so that adding Tenon to a
+   * program that worked does not break it.
+   */
+  private boolean loadOrHandOver(GraphPlace place, String prefix, Map<String, ?> options)
+      throws IOException, MalformedModelException {
+    LoadOptions parsed = new LoadOptions(options);
+    Optional<GraphFormat> format = GraphFormat.at(place.path);
+    try {
+      Optional<GraphFiles> files = place.find(prefix, modelName, parsed);
+      if (files.isEmpty()) {
+        return false;
+      }
+      format = Optional.of(files.get().format());
+      readGraph(place, files.get(), parsed);
+    } catch (IOException | MalformedModelException refusal) {
+      if (format.isEmpty() || !format.get().hasEngine()) {
+        throw refusal;
+      }
+      try {
+        handOver(format.get(), place.path, prefix, options);
+      } catch (IOException | MalformedModelException | RuntimeException e) {
+        e.addSuppressed(refusal);
+        throw e;
+      }
+    }
+    place.leaveTo(ownManager);
+    return true;
+  }
+
+  private void readGraph(GraphPlace place, GraphFiles files, LoadOptions options)
+      throws IOException, MalformedModelException {
+    Block previous = block;
+    try {
+      if (files.isCheckpoint()) {
+        String symbol = files.graph == null ? null : Files.readString(files.graph);
+        TenonSymbolBlock whole = new TenonSymbolBlock(manager, symbol);
+        block = whole;
+        readInOrder(LocalFile.of(files.weights));
+        block = options.outputs().length == 0 ? whole : whole.selectOutputs(options.outputs());
+      } else {
+        TenonSymbolBlock loaded = files.load(manager, options);
+        block = loaded;
+        inputData = null;
+        if (loaded.graph().isMxnet()) {
+          dataType = Types.toDjl(TrialRun.weightType(loaded.graph().model));
+        }
+      }
+    } catch (MalformedModelException e) {
+      block = previous;
+      throw new MalformedModelException(place.withName(e.getMessage()), e.getCause());
+    } catch (IOException | RuntimeException e) {
+      block = previous;
+      throw e;
+    }
+    modelDir = place.folder();
+    if (place.path.toString().endsWith(GraphFiles.ONNX) && !place.isFolder()) {
+      modelName = GraphFiles.withoutEnding(place.path.getFileName().toString(), GraphFiles.ONNX);
     }
   }
 
@@ -169,9 +279,9 @@ final class TenonModel extends BaseModel {
     if (!format.hasEngine()) {
       throw new MalformedModelException(
           String.format(
-              "%s holds %s, and Tenon runs no graph files. Put DJL's %s engine on the class path,"
-                  + " and name it with optEngine(\"%3$s\") or in Model.newInstance; or call setBlock,"
-                  + " and load the weights alone",
+              "%s holds %s, and the graph files that Tenon runs are ONNX's and MXNet's. Export the"
+                  + " model to ONNX; or put DJL's %s engine on the class path; or call setBlock, and"
+                  + " load the weights alone",
               path, format.description, format.engine));
     }
     Model other = Engine.getEngine(format.engine).newModel(modelName, asked);
@@ -235,7 +345,7 @@ final class TenonModel extends BaseModel {
     }
     try (Stream<Path> files = Files.walk(modelDir)) {
       return files
-          .filter(file -> Files.isRegularFile(file) && !file.toString().matches(WEIGHT_FILES))
+          .filter(file -> Files.isRegularFile(file) && !file.toString().matches(MODEL_FILES))
           .map(file -> modelDir.relativize(file).toString())
           .sorted()
           .toArray(String[]::new);
@@ -248,7 +358,7 @@ final class TenonModel extends BaseModel {
     if (block == null) {
       throw new IllegalStateException(
           method
-              + ": the model has no block; call setBlock first, as a file holds only parameters");
+              + ": the model has no block; call setBlock first, or load an ONNX or MXNet model");
     }
   }
 }

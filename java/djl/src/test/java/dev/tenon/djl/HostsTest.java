@@ -61,10 +61,20 @@ class HostsTest {
   }
 
   @Test
-  void aGraphFileGoesToTheEngineThatRunsIt() throws Exception {
-    Path model = Files.createDirectory(folder.resolve("model"));
-    Files.writeString(model.resolve("model.onnx"), "");
-    assertPrints(Neighbour.class, List.of("-Dmodel=" + model), "result -3.0", "neighbour closed");
+  void aModelThatTenonRefusesGoesToTheEngineThatRunsIt() throws Exception {
+    Path models = folder.resolve("models");
+    for (String operator : List.of("Relu", "Unheard")) {
+      TinyOnnx graph = new TinyOnnx().input("x").node(operator, "y", "x").output("y");
+      graph.writeTo(models.resolve(operator).resolve("model.onnx"));
+    }
+    Files.writeString(Files.createDirectory(models.resolve("damaged")).resolve("model.onnx"), "");
+    assertPrints(
+        Neighbour.class,
+        List.of("-Dmodels=" + models),
+        "Relu gives 3.0",
+        "Unheard gives -3.0",
+        "damaged gives -3.0",
+        "neighbour closed");
   }
 
   static final class ShowsSettings {
@@ -111,15 +121,21 @@ class HostsTest {
   static final class Neighbour extends Engine implements EngineProvider {
     public static void main(String[] args) throws Exception {
       Engine.registerEngine(new Neighbour());
+      for (File home : new File(System.getProperty("models")).listFiles()) {
+        run(home.toPath());
+      }
+    }
+
+    private static void run(Path home) throws Exception {
       try (ZooModel<NDList, NDList> model =
               Criteria.builder()
                   .setTypes(NDList.class, NDList.class)
-                  .optModelPath(Path.of(System.getProperty("model")))
+                  .optModelPath(home)
                   .build()
                   .loadModel();
           Predictor<NDList, NDList> predictor = model.newPredictor()) {
         NDList input = new NDList(model.getNDManager().create(3f));
-        System.out.println("result " + predictor.predict(input).head().getFloat());
+        System.out.println(home.getFileName() + " gives " + predictor.predict(input).head().getFloat());
       }
     }
 

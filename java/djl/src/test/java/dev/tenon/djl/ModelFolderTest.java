@@ -170,13 +170,13 @@ class ModelFolderTest extends EngineFixture {
 
   @Test
   void aGraphFileThatNoEngineRunsIsNamed() throws IOException {
-    Files.writeString(folder.resolve("net.onnx"), "");
+    Files.writeString(folder.resolve("net.pt"), "");
     try (Model model = Model.newInstance("net")) {
       assertFails(
           MalformedModelException.class,
           () -> model.load(folder),
-          "an ONNX model",
-          "optEngine(\"OnnxRuntime\")");
+          "a TorchScript model",
+          "PyTorch engine");
       assertEquals(TenonEngine.NAME, model.getNDManager().getEngine().getEngineName());
     }
   }

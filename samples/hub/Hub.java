@@ -23,7 +23,8 @@ final class Hub {
     String endpoint = setting("HF_ENDPOINT", "https://huggingface.co").replaceFirst("/+$", "");
     String address = endpoint + "/" + model + "/resolve/main/" + name;
     System.err.println("downloading " + address + " to " + file.getParent());
-    Path partial = Files.createTempFile(Files.createDirectories(file.getParent()), name, ".part");
+    Path folder = Files.createDirectories(file.getParent());
+    Path partial = Files.createTempFile(folder, file.getFileName().toString(), ".part");
     partial.toFile().deleteOnExit();
     try {
       download(address, partial);
