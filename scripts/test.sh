@@ -33,10 +33,15 @@ test_weights_on_simulated_gpu() {
     die "weightsLoadOntoAGpu did not run on the simulated GPU"
 }
 
+need_test_tools() {
+  need engine samples java venv
+  exclusively venv models "$root/tests/models/requirements.txt"
+}
+
 test_all() {
   local demo
   export DJL_OFFLINE=true
-  need engine samples java python
+  need_test_tools
   test_preset release "${build:?}"
   exclusively test_java
   say "testing the Java demo"
@@ -62,7 +67,7 @@ test_java_quickly() { maven --quiet -DexcludedGroups=long test-compile surefire:
 
 test_quickly() {
   export DJL_OFFLINE=true
-  need engine samples java python
+  need_test_tools
   exclusively build_targets all
   (cd "$root" && ctest --preset quick --parallel "$(cores)")
   say "running the quick Java tests"
