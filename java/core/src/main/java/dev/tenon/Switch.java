@@ -9,7 +9,7 @@ import java.util.Locale;
 public enum Switch {
   /** GPU products and convolutions may round float32 inputs to 11 bits, for speed. */
   TF32,
-  /** GPU convolutions use cuDNN, if the search found a usable one. This alone is on by default. */
+  /** GPU convolutions use cuDNN, if the search found a usable one. It is on by default. */
   CUDNN,
   /** CUDA is looked for in the given paths alone: see {@link Tenon#addCudaPath}. */
   CUDA_PATH_ONLY,
@@ -18,7 +18,9 @@ public enum Switch {
   /** Each GPU op is repeated on the CPU, and fails if the two disagree. */
   VERIFY,
   /** An op or gradient that makes a NaN or an infinity fails. */
-  CHECK_FINITE;
+  CHECK_FINITE,
+  /** A model's constants are folded and its patterns fused before it runs. It is on by default. */
+  OPTIMIZE_MODELS;
 
   /** Whether it is on. */
   public boolean isOn() {
