@@ -197,7 +197,7 @@ std::string file_name_for(std::string name, std::set<std::string>& taken) {
       name, [](unsigned char byte) { return std::isalnum(byte) == 0 && byte != '-'; },
       '_');
   for (int copy = 1;; ++copy) {
-    std::string file = name + (copy > 1 ? "_" + std::to_string(copy) : "") + ".npy";
+    std::string file = name + (copy > 1 ? '_' + std::to_string(copy) : "") + ".npy";
     std::string folded = file;
     for (char& letter : folded) letter = static_cast<char>(std::tolower(letter));
     if (taken.insert(folded).second) return file;

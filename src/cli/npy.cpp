@@ -42,7 +42,7 @@ void write_npy(const std::filesystem::path& path, tn_array array) {
   check(tn_array_read(array, elements.data(), bytes));
 
   std::filesystem::path partial = path;
-  partial += "." + std::to_string(std::random_device()()) + ".part";
+  partial += std::string(".") += std::to_string(std::random_device()()) + ".part";
   std::ofstream file(partial, std::ios::binary);
   file << header_of(info) << elements;
   file.close();

@@ -60,7 +60,7 @@ class CallInspector final : public CallObserver {
 
     if (Monitor::any_reads_ops()) Monitor::show_op(op, call.outputs());
     if (!checks || is_excused) return;
-    for (const auto& [suffix, value] : call.outputs()) {
+    for (const auto& [suffix, value, array] : call.outputs()) {
       if (is_finite(value)) continue;
       require_finite(value, suffix.empty() ? "the result" : "result " + suffix.substr(1),
                      arrays_text(call));

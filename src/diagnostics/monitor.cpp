@@ -154,14 +154,14 @@ void Monitor::read_op(const std::string& op, const std::vector<Output>& outputs)
   std::unique_lock lock(mutex_);
   if (!is_due() || std::max(taken_.size(), nodes_.size()) >= kMostReadingsOfOps) return;
   const std::string call = text(op, "#", ++calls_[op]);
-  for (const auto& [suffix, value] : outputs) {
+  for (const auto& [suffix, value, array] : outputs) {
     std::string name = call + suffix + kGradientSuffix;
     if (value.tracked() && matches(pattern_, name)) {
       nodes_.emplace(value.node.get(), NamedNode{value.node, std::move(name)});
     }
   }
   lock.unlock();
-  for (const auto& [suffix, value] : outputs) observe(call + suffix, value);
+  for (const auto& [suffix, value, array] : outputs) observe(call + suffix, value);
 }
 
 void Monitor::read_gradient(const Node& node, const Tensor& grad) {

@@ -1,13 +1,5 @@
 // Division with a whole quotient. See formulas-inl.h.
 
-// The quotient that leaves `rest`, which is fmod(a, b). Truncating a / b would be one too high
-// wherever that is rounded up to a whole number.
-template <class V>
-inline V quotient_leaving(V rest, V a, V b) {
-  const V ratio = a / b;
-  return select(isnan(rest), ratio, copysign(round((a - rest) / b), ratio));
-}
-
 struct Fmod {
   static constexpr Rule kRule{"fmod",
                               "a, b",
@@ -25,6 +17,13 @@ struct Fmod {
 };
 
 struct Stepwise {
+  // The quotient that leaves `rest`, which is fmod(a, b). Truncating a / b would be one too high
+  // wherever that is rounded up to a whole number.
+  template <class V>
+  static V quotient_leaving(V rest, V a, V b) {
+    const V ratio = a / b;
+    return select(isnan(rest), ratio, copysign(round((a - rest) / b), ratio));
+  }
   template <class V>
   static V grad_a(const At<V>& /*at*/) {
     return V(0);

@@ -1,4 +1,5 @@
 // Pooling and resizing in ONNX.
+#include "base/function_ref.h"
 #include "graph/export/step.h"
 
 namespace tn::graph::exporting {

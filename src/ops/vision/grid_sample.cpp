@@ -58,9 +58,9 @@ std::vector<Value> weights_around(const Value& past, Mode mode) {
 
 // The place in [0, size) that stands for each of `places`.
 Tensor brought_inside(const Tensor& places, int64_t size, Method method) {
-  if (method.padding != Padding::kReflection) return apply<math::Clip>(places, 0, size - 1);
+  if (method.padding != Padding::kReflection) return apply<math::Clip>(places, 0, Scalar(size - 1));
   const int64_t period = std::max<int64_t>(2 * (method.align_corners ? size - 1 : size), 1);
-  const Tensor phase = apply<math::Remainder>(places, period);
+  const Tensor phase = apply<math::Remainder>(places, Scalar(period));
   return apply<math::Minimum>(phase, Scalar(method.align_corners ? period : period - 1) - phase);
 }
 
@@ -91,7 +91,7 @@ std::vector<Tap> taps_along(const Value& coordinates, int64_t size, int64_t stri
 Value weighted_sum(const Value& images, std::span<const std::vector<Tap>> axes,
                    const Operand& offset) {
   if (axes.empty()) {
-    return gather_along(images, apply<math::Minimum>(offset, images.shape[2] - 1), 2);
+    return gather_along(images, apply<math::Minimum>(offset, Scalar(images.shape[2] - 1)), 2);
   }
   Value total;
   for (const Tap& tap : axes.front()) {

@@ -78,17 +78,17 @@ Taps taps_along(const Tensor& starts, const Tensor& sizes, int64_t bins, int64_t
   const Tensor at =
       starts + sizes * sequence(bins * samples, step / 2, step, starts.dtype, starts.backend());
   Tensor counts = apply<math::LogicalAnd>(apply<math::GreaterEqual>(at, -1),
-                                          apply<math::LessEqual>(at, pixels));
+                                          apply<math::LessEqual>(at, Scalar(pixels)));
   if (method.sampling_ratio <= 0) {
     counts = apply<math::LogicalAnd>(counts, apply<math::Greater>(sizes, 0));
   }
-  const Tensor inside = apply<math::Clip>(at, 0, pixels - 1);
+  const Tensor inside = apply<math::Clip>(at, 0, Scalar(pixels - 1));
   const Tensor past = inside - apply<math::Floor>(inside);
   const Tensor first = cast(inside, DType::kInt64);
   const auto paired = [&](const Value& a, const Value& b) {
     return reshaped(stack(std::array{a, b}, 2), {starts.shape[0], bins, 2 * samples});
   };
-  return {apply<math::Clip>(paired(first, first + 1), 0, pixels - 1),
+  return {apply<math::Clip>(paired(first, first + 1), 0, Scalar(pixels - 1)),
           paired(where(counts, 1 - past, 0), where(counts, past, 0))};
 }
 
