@@ -179,9 +179,8 @@ Array run_op(const Op& op, std::initializer_list<OpArgument> arguments) {
 
 Arrays run_op_for_all(const Op& op, std::initializer_list<OpArgument> arguments) {
   Results results = OpCall(op, arguments).run();
-  Arrays all;
-  all.reserve(results.size());
-  for (size_t i = 0; i < results.size(); ++i) all.emplace_back(std::move(results[i]));
+  Arrays all(results.size());
+  for (size_t i = 0; i < all.size(); ++i) all[i] = Array(std::move(results[i]));
   return all;
 }
 

@@ -30,6 +30,15 @@ Array rms_norm(const Array& x, int first_axis, const Array& scale, double epsilo
   return cast(wide * op<"rsqrt">(mean_square + epsilon), x.dtype()) * scale;
 }
 
+Array log_softmax(const Array& x, int64_t axis) {
+  if (x.dtype() != DType::kFloat64 || x.size() == 0) return op<"log_softmax">(x, axis);
+  const Array top = op<"argmax">(x, axis, true);
+  const Array shifted = x - op<"take_along_axis">(x, top, axis);
+  const Array is_top =
+      op<"equal">(along_axis(positions(x.size(axis), x.device()), axis, x.rank()), top);
+  return shifted - op<"log1p">(op<"sum">(where(is_top, 0, op<"exp">(shifted)), axis, true));
+}
+
 Array reverse_sequences(const Array& x, const Array& lengths, int64_t time_axis,
                         int64_t batch_axis) {
   const Array steps = along_axis(positions(x.size(time_axis), x.device()), time_axis, x.rank());

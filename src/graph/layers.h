@@ -15,6 +15,9 @@ Array layer_norm(const Array& x, int first_axis, const Array& scale, const Array
 // x over the root of its mean square, times the scale.
 Array rms_norm(const Array& x, int first_axis, const Array& scale, double epsilon);
 
+// The op of that name, but a float64 result near zero keeps its digits.
+Array log_softmax(const Array& x, int64_t axis);
+
 // Reverses each sequence of a batch as far as its length, and leaves its padding in place.
 Array reverse_sequences(const Array& x, const Array& lengths, int64_t time_axis,
                         int64_t batch_axis);

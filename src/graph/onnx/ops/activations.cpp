@@ -1,4 +1,5 @@
 // Activations, and softmax.
+#include "graph/layers.h"
 #include "graph/operator.h"
 
 namespace tn::graph::onnx {
@@ -89,9 +90,7 @@ const OperatorDefinitions kActivations("", [](Operators& onnx) {
   onnx.define("Softmax", [](const Call& call) {
     return over_axis(call, [](const Array& x, int64_t axis) { return op<"softmax">(x, axis); });
   });
-  onnx.define("LogSoftmax", [](const Call& call) {
-    return over_axis(call, [](const Array& x, int64_t axis) { return op<"log_softmax">(x, axis); });
-  });
+  onnx.define("LogSoftmax", [](const Call& call) { return over_axis(call, log_softmax); });
   onnx.define("Hardmax", [](const Call& call) { return over_axis(call, hardmax); });
 });
 

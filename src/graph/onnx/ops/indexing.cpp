@@ -85,13 +85,15 @@ Array pad(const Call& call) {
     const int axis = to_axis(axes[i], x.rank());
     const int64_t front = (*pads)[i];
     const int64_t back = (*pads)[count + i];
-    require(front >= -x.size(axis) && std::min<int64_t>(front, 0) + x.size(axis) >=
-                                          -std::clamp<int64_t>(back, -kMaxElements, 0),
-            "its pads, ", *pads, ", cut more than all of shape ", call[0].shape());
+    require(std::min(front, back) >= -kMaxElements && std::max(front, back) <= kMaxElements,
+            "its pads, ", *pads, ", are too large");
+    const int64_t padded = x.size(axis) + front + back;
+    require(padded >= 0, "its pads, ", *pads, ", cut more than all of shape ", call[0].shape());
     if (front < 0) x = slice_axis(x, axis, -front, INT64_MAX);
     if (back < 0) x = slice_axis(x, axis, 0, back);
-    before[axis] = std::max<int64_t>(front, 0);
-    after[axis] = std::max<int64_t>(back, 0);
+    // A cut that is longer than the axis goes on into the padding of the other side.
+    before[axis] = std::clamp<int64_t>(front, 0, padded);
+    after[axis] = std::clamp<int64_t>(back, 0, padded);
   }
   Scalar value = call.real("value", 0);
   if (call.has_input(2) && call[2].size() > 0) value = call[2].scalar();

@@ -1,4 +1,5 @@
 // Losses over classes.
+#include "graph/layers.h"
 #include "graph/operator.h"
 
 namespace tn::graph::onnx {
@@ -28,7 +29,7 @@ const OperatorDefinitions kLosses("", [](Operators& onnx) {
   onnx.define("NegativeLogLikelihoodLoss",
               [](const Call& call) { return likelihood_loss(call, widened(call[0])); });
   onnx.define("SoftmaxCrossEntropyLoss", [](const Call& call) {
-    const Array scores = op<"log_softmax">(widened(call[0]), 1);
+    const Array scores = log_softmax(widened(call[0]), 1);
     return Arrays{likelihood_loss(call, scores), cast(scores, call[0].dtype())};
   });
 });
