@@ -14,5 +14,6 @@ model_step_export() {
   mkdir -p "$folder"
   OPT_OUT_TRACKING=true DJL_OFFLINE=true \
     java -cp "$build/java/export:$(zoo_classpath)" ExportBlocks "$folder"
-  with_real_models check_export.py "$folder"
+  exclusively venv models "$root/tests/models/requirements.txt"
+  "$build/venv/models/bin/python" "$root/tests/models/real/check_export.py" "$folder"
 }

@@ -50,6 +50,7 @@ POINTWISE = {
     **each("acos asin atanh tan", lambda op: op, UNIT),
     "acosh": (lambda x: o.acosh(o.add(x, 1)), POSITIVE),
     **each("add subtract multiply divide maximum minimum remainder atan2", both_ways, ROWS, ROWS),
+    **each("fmod floor_divide trunc_divide", both_ways, ROWS, ROWS),
     **each("equal not_equal less less_equal greater greater_equal", both_ways, INTEGERS, INTEGERS),
     **each("logical_and logical_or logical_xor", both_ways, FLAGS, INTEGERS),
     "logical_not": (o.logical_not, INTEGERS),
@@ -62,6 +63,11 @@ POINTWISE = {
     **each("elu leaky_relu", lambda op: lambda x: [op(x, 0.3), op(x, weight(6))], ROWS),
     "integers": (
         lambda a, b: [o.remainder(a, b), o.relu(a), o.floor(a), o.divide(a, 4), o.abs(a)],
+        INTEGERS,
+        INTEGERS,
+    ),
+    "whole quotients": (
+        lambda a, b: [o.fmod(a, b), o.floor_divide(a, b), o.trunc_divide(a, b)],
         INTEGERS,
         INTEGERS,
     ),
@@ -91,6 +97,7 @@ REDUCTIONS = {
     "matrix_norm": (lambda x: [o.matrix_norm(x, order) for order in (None, 1, -np.inf)], CUBE),
     "normalize": (o.normalize, CUBE),
     "cumsum": (lambda x: [o.cumsum(x), o.cumsum(x, 0), o.cumsum(x, -1, INT32)], CUBE),
+    "cumprod": (lambda x: o.cumprod(x, -1), ROWS),
     "diff": (lambda x, flags: [o.diff(x, 2), o.diff(flags)], CUBE, FLAGS),
     **each("sort argsort", lambda op: lambda x: [op(x), op(x, 0, True)], ROWS),
     "argsort with ties": (o.argsort, INTEGERS),
@@ -111,6 +118,7 @@ SHAPES = {
     **each("zeros ones", lambda op: lambda x: op([batch(x), 2], of_dtype(INT64)), ROWS),
     "full": (lambda x: o.full([2 * batch(x) + 1], batch(x), of_dtype(FLOAT64)), ROWS),
     "arange": (lambda x: [o.arange(1, 2 * batch(x), 2), o.arange(0.5, batch(x), 0.5)], ROWS),
+    "linspace": (lambda x: [o.linspace(-1, 2, batch(x), end) for end in (True, False)], ROWS),
     "eye": (lambda x: o.eye(batch(x), 3, -1), ROWS),
     "reshape": (
         lambda x: [o.reshape(x, [batch(x), -1]), o.reshape(x, [2, 3 * batch(x), 2])],
@@ -232,6 +240,7 @@ LAYERS = {
     "linear": (lambda x, y: [o.linear(x, weight(5, 6), weight(5)), o.linear(y, weight(2, 4), weight(2)), o.linear(x, weight(5, 6))], ROWS, CUBE),
     "matmul": (lambda x: [o.matmul(x, weight(4, 2)), o.matmul(weight(3), x)], CUBE),
     "dot": (lambda x: [o.dot(x, weight(4)), o.dot(x, weight(2, 4, 5))], CUBE),
+    "det": (o.det, Draw((B, 3, 3))),
     "einsum": (lambda x: [o.einsum("bij,bkj->bik", [x, x]), o.einsum("...j,j", [x, weight(4)])], CUBE),
     "convolution": (
         lambda x, y: [
@@ -268,6 +277,15 @@ LAYERS = {
     **each("global_avg_pool global_max_pool", lambda op: op, IMAGES),
     "global_lp_pool": (lambda x: o.global_lp_pool(x, 2), IMAGES),
     **each("adaptive_avg_pool adaptive_max_pool", lambda op: lambda x: [op(x, 1), op(x, [3, 4])], IMAGES),
+    "grid_sample": (
+        lambda x, grid: [
+            o.grid_sample(x, grid),
+            o.grid_sample(x, grid, "nearest", "border", True),
+            o.grid_sample(x, grid, "cubic", "reflection"),
+        ],
+        IMAGES,
+        Draw((B, 2, 3, 2), low=-1.2, high=1.2),
+    ),
     "interpolate": (resized(o.interpolate), IMAGES),
     "resize_image": (resized(o.resize_image), Draw((B, 7, 8, 3))),
     "rnn": recurrent(o.rnn, 1, 1),

@@ -12,8 +12,8 @@ import onnx
 import onnxruntime
 from binding import ARGUMENT, IN_PLACE, IO, STATE, UNSUPPORTED, TenonError, check, run, tenon
 from export_cases import CASES, CUBE, END, FLAGS, ROWS, batch
-from exporting import B, Draw, as_list, constant, export, ops, to_numpy, weight
-from tenon_model import Model
+from exporting import B, Draw, as_list, constant, export, ops, weight
+from tenon_model import Model, to_numpy
 
 DOCS = Path(__file__).resolve().parents[2] / "docs" / "export.md"
 o = ops

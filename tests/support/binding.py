@@ -137,7 +137,7 @@ def on_device(device: int) -> Tagged:
     return Tagged(10, device)
 
 
-Argument = Array | Tagged | float | list[int] | None
+Argument = Array | Tagged | float | str | list[int] | list[Array] | None
 
 
 def invoke(op: str, arguments: Sequence[Argument], flags: int, results: int) -> list[Array]:
@@ -148,6 +148,12 @@ def invoke(op: str, arguments: Sequence[Argument], flags: int, results: int) -> 
             packed += struct.pack("iiQ", 1, 0, argument.handle.value)
         elif isinstance(argument, Tagged):
             packed += struct.pack("iiq", argument.kind, 0, argument.value)
+        elif isinstance(argument, str):
+            lists.append(ctypes.create_string_buffer(argument.encode()))
+            packed += struct.pack("iiQ", 8, 0, ctypes.addressof(lists[-1]))
+        elif isinstance(argument, list) and argument and isinstance(argument[0], Array):
+            lists.append((c_uint64 * len(argument))(*(item.handle for item in argument)))
+            packed += struct.pack("iiQ", 7, len(argument), ctypes.addressof(lists[-1]))
         elif isinstance(argument, list):
             lists.append((c_int64 * len(argument))(*argument))
             packed += struct.pack("iiQ", 5, len(argument), ctypes.addressof(lists[-1]))

@@ -150,10 +150,23 @@ Terms Builder::add_node(const char* type, std::span<const Term> inputs, Settings
 void Builder::add_output(const std::string& name, Term term, const Dims& shape) {
   if (term.id < 0 || names_[term.id].is_final) term = node("Identity", {term});
   names_[term.id] = {name, true};
+  outputs_.push_back(term.id);
   put(graph_, GraphProto::kOutput, value_message(name, term.dtype, shape));
 }
 
+void Builder::drop_unused_nodes() {
+  std::set<int32_t> used(outputs_.begin(), outputs_.end());
+  const auto is_unused = [&](const PendingNode& node) {
+    return std::ranges::none_of(node.outputs, [&](int32_t id) { return used.contains(id); });
+  };
+  for (auto node = nodes_.rbegin(); node != nodes_.rend(); ++node) {
+    if (!is_unused(*node)) used.insert(node->inputs.begin(), node->inputs.end());
+  }
+  std::erase_if(nodes_, is_unused);
+}
+
 std::string Builder::finish() {
+  drop_unused_nodes();
   put(graph_, GraphProto::kName, "network");
   for (PendingNode& node : nodes_) {
     std::string message;

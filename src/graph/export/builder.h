@@ -47,11 +47,13 @@ class Builder {
   std::string unused_name(std::string_view prefix) const;
   Term add_value(DType dtype, const std::string& final_name = "");
   std::string tensor_message(const std::string& name, const Tensor& tensor);
+  void drop_unused_nodes();
 
   std::set<std::string> reserved_;
   std::string stem_;
   std::vector<Name> names_;
   std::vector<PendingNode> nodes_;
+  std::vector<int32_t> outputs_;
   std::map<std::string, Term> small_constants_;  // by their messages
   std::string graph_;                            // all the fields of the graph but its nodes
   int64_t tensor_bytes_ = 0;

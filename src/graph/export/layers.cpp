@@ -114,6 +114,7 @@ const TranslationDefinitions kLayers([](Translations& all) {
   all.define("linear", linear);
   all.define("matmul", [](const Step& step) { return node("MatMul", {step.wide(0), step.wide(1)}); });
   all.define("dot", dot);
+  all.define("det", [](const Step& step) { return node("Det", {step.wide(0)}); });
   all.define("einsum", [](const Step& step) {
     const Terms operands = step.list(1, compute_type(step.result_dtype()));
     return node_with_results(1, "Einsum", operands, {{"equation", step.text(0)}})[0];

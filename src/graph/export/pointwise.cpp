@@ -52,14 +52,24 @@ Term compared(const char* type, const Step& step) {
   return compare(type, a, operand(1));
 }
 
-Term remainder(const Step& step) {
+struct Division {
+  Term quotient;
+  Term rest;
+};
+
+// An integer over 0 is 0, where a runtime would fail.
+Division divided(const Step& step, bool rounds_down) {
   const Term a = step.wide(0);
-  const Term b = step.wide(1);
-  if (!is_floating(a.dtype)) {
-    return node("Mod", {a, where(compare("Equal", b, 0), number_like(b, 1), b)});
+  Term b = step.wide(1);
+  if (is_floating(a.dtype)) {
+    Term rest = node("Mod", {a, b}, {{"fmod", 1}});
+    if (rounds_down) rest = where(compare("Less", rest * node("Sign", {b}), 0), rest + b, rest);
+    return {where(compare("Equal", rest, rest), node("Round", {(a - rest) / b}), a / b), rest};
   }
-  const Term rest = node("Mod", {a, b}, {{"fmod", 1}});
-  return where(compare("Less", rest * node("Sign", {b}), 0), rest + b, rest);
+  const Term is_zero = compare("Equal", b, 0);
+  b = where(is_zero, number_like(b, 1), b);
+  const Term rest = rounds_down ? node("Mod", {a, b}) : a - a / b * b;
+  return {where(is_zero, number_like(a, 0), (a - rest) / b), rest};
 }
 
 Term atan2(const Step& step) {
@@ -116,7 +126,10 @@ const TranslationDefinitions kPointwise([](Translations& all) {
     const Terms operands{step.as(0, DType::kBool), step.wide(1), step.wide(2)};
     return where(operands[0], operands[1], operands[2]);
   });
-  all.define("remainder", remainder);
+  all.define("remainder", [](const Step& step) { return divided(step, true).rest; });
+  all.define("fmod", [](const Step& step) { return divided(step, false).rest; });
+  all.define("floor_divide", [](const Step& step) { return divided(step, true).quotient; });
+  all.define("trunc_divide", [](const Step& step) { return divided(step, false).quotient; });
   all.define("atan2", atan2);
   all.define("clip", clip);
   all.define("square", [](const Step& step) { return power(step.wide(0), 2); });

@@ -145,6 +145,15 @@ Term resized(const Step& step, int first, int count) {
   return x;
 }
 
+Term grid_sample(const Step& step) {
+  if (step.rank(0) != 4) refuse("on other than two spatial axes");
+  const std::string& mode = step.text(2);
+  return node("GridSample", {step.wide(0), step.wide(1)},
+              {{"mode", mode == "nearest" ? mode : "bi" + mode},
+               {"padding_mode", step.text(3)},
+               {"align_corners", step.flag(4)}});
+}
+
 const TranslationDefinitions kPooling([](Translations& all) {
   all.define("max_pool", max_pool);
   all.define("avg_pool", avg_pool);
@@ -159,6 +168,7 @@ const TranslationDefinitions kPooling([](Translations& all) {
   });
   all.define("adaptive_avg_pool", [](const Step& step) { return adaptive_pool(step, false); });
   all.define("adaptive_max_pool", [](const Step& step) { return adaptive_pool(step, true); });
+  all.define("grid_sample", grid_sample);
   all.define("interpolate", [](const Step& step) { return resized(step, 2, step.rank(0) - 2); });
   all.define("resize_image", [](const Step& step) { return resized(step, step.rank(0) - 3, 2); });
 });

@@ -50,11 +50,28 @@ Term matrix_norm(const Step& step) {
   return reduce(ord > 0 ? "ReduceMax" : "ReduceMin", sums, axes, step.flag(3));
 }
 
-Term cumsum(const Step& step) {
+// What a running sum or product runs over.
+Term scanned(const Step& step) {
   const Term converted = step.has(2) ? step.as(0, step.result_dtype()) : step[0];
   const Term x = cast(converted, compute_type(step.result_dtype()));
+  return step.has(1) ? x : flatten(x);
+}
+
+Term cumsum(const Step& step) {
   const Term axis = step.constant(scalar_of(step.has(1) ? step.axis(1) : 0, DType::kInt64));
-  return node("CumSum", {step.has(1) ? x : flatten(x), axis});
+  return node("CumSum", {scanned(step), axis});
+}
+
+// Each round doubles the number of factors that an element has taken in.
+Term cumprod(const Step& step) {
+  const int axis = step.has(1) ? step.axis(1) : 0;
+  const int64_t length = step.result_shape()[axis].fixed();
+  Term x = scanned(step);
+  for (int64_t reach = 1; reach < length; reach *= 2) {
+    const Term later = narrow(x, axis, reach, length);
+    x = concatenate({narrow(x, axis, 0, reach), later * narrow(x, axis, 0, -reach)}, axis);
+  }
+  return x;
 }
 
 Term diff(const Step& step) {
@@ -121,6 +138,7 @@ const TranslationDefinitions kReductions([](Translations& all) {
     return x / node("Max", {norm(x, step.real(1), {step.axis(2)}, true), step.wide(3)});
   });
   all.define("cumsum", cumsum);
+  all.define("cumprod", cumprod);
   all.define("diff", diff);
   all.define("sort", [](const Step& step) { return sorted(step)[0]; });
   all.define("argsort", [](const Step& step) { return sorted(step)[1]; });

@@ -20,6 +20,15 @@ Term arange(const Step& step) {
   return steps * step.as(2, dtype) + step.as(0, dtype);
 }
 
+Term linspace(const Step& step) {
+  const Term count = step.number(step.result_shape()[0]);
+  const Term intervals = node("Max", {step.flag(3) ? count + -1 : count, number_like(count, 1)});
+  const Term start = step.as(0, DType::kFloat64);
+  const Term distance = step.as(1, DType::kFloat64) - start;
+  const Term steps = cast(positions(count), DType::kFloat64);
+  return steps * distance / cast(intervals, DType::kFloat64) + start;
+}
+
 Term eye(const Step& step) {
   const Sizes shape = step.result_shape();
   const Term rows = unsqueeze(positions(step.number(shape[0])), {1});
@@ -166,6 +175,7 @@ const TranslationDefinitions kShapes([](Translations& all) {
   all.define("ones", [](const Step& step) { return filled(step, 1); });
   all.define("full", [](const Step& step) { return filled(step, step.as(1, step.result_dtype())); });
   all.define("arange", arange);
+  all.define("linspace", linspace);
   all.define("eye", eye);
 
   all.define("reshape", [](const Step& step) { return step.reshaped(step[0]); });

@@ -10,34 +10,32 @@ import numpy as np
 import onnx
 import onnxruntime
 
-NETWORKS = ("lenet", "resnet50", "lstm", "transformer")
-BATCH_SIZES = (1, 11)
 TOLERANCE = 1e-4
 
 
 def error_of(session: onnxruntime.InferenceSession, record: Path) -> float:
     """The largest difference in any output, as a share of that output's largest element."""
-    with np.load(record) as arrays:
-        given, *expected = (arrays[f"array_{index}"] for index in range(len(arrays)))
+    with np.load(record) as stored:
+        arrays = [stored[f"array_{index}"] for index in range(len(stored))]
+    given = {value.name: arrays.pop(0) for value in session.get_inputs()}
     errors = [
         np.abs(got - wanted).max() / np.abs(wanted).max() if got.shape == wanted.shape else np.inf
-        for got, wanted in zip(session.run(None, {"input": given}), expected, strict=True)
+        for got, wanted in zip(session.run(None, given), arrays, strict=True)
     ]
     return float(np.max(errors))
 
 
 def main() -> int:
-    folder = Path(sys.argv[1])
-    passed = True
-    for name in NETWORKS:
-        model = folder / f"{name}.onnx"
+    records = sorted(Path(sys.argv[1]).glob("*.npz"))
+    passed = bool(records)
+    for record in records:
+        name, size = record.stem.split("-")
+        model = record.with_name(f"{name}.onnx")
         onnx.checker.check_model(model, full_check=True)
-        session = onnxruntime.InferenceSession(model)
-        for size in BATCH_SIZES:
-            error = error_of(session, folder / f"{name}-{size}.npz")
-            agrees = error <= TOLERANCE
-            print(f"{name:12} batch {size:2}  error {error:.1e}  {'ok' if agrees else 'FAILED'}")
-            passed = passed and agrees
+        error = error_of(onnxruntime.InferenceSession(model), record)
+        agrees = error <= TOLERANCE
+        print(f"{name:15} batch {size:>2}  error {error:.1e}  {'ok' if agrees else 'FAILED'}")
+        passed = passed and agrees
     return 0 if passed else 1
 
 
