@@ -57,7 +57,7 @@ class OpsTest(ExportTest):
                 self.assert_exports(forward, *draws)
 
     def test_the_docs_list_the_ops_that_have_a_case(self):
-        table = DOCS.read_text(encoding="utf-8").partition("## Ops")[2]
+        table = DOCS.read_text(encoding="utf-8").partition("## Ops")[2].partition("\n## ")[0]
         rows = "".join(line for line in table.splitlines() if line.startswith("|"))
         tested = {name for name in CASES if o.exists(name)}
         self.assertEqual(set(re.findall(r"`(\w+)`", rows)), tested)
