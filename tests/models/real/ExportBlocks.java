@@ -42,6 +42,7 @@ import ai.djl.nn.transformer.BertPretrainingBlock;
 import ai.djl.nn.transformer.IdEmbedding;
 import ai.djl.nn.transformer.TransformerEncoderBlock;
 import ai.djl.training.ParameterStore;
+import ai.djl.training.initializer.ConstantInitializer;
 import dev.tenon.djl.Onnx;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -84,10 +85,12 @@ public final class ExportBlocks {
   /** The blocks that none of the networks below holds. */
   private void exportLayers() throws IOException {
     Shape two = new Shape(2);
+    Block prelu = Activation.preluBlock();
+    prelu.setInitializer(new ConstantInitializer(0.25f), Parameter.Type.WEIGHT);
     Block signals =
         new SequentialBlock()
             .add(Conv1d.builder().setKernelShape(two).setFilters(4).build())
-            .add(Activation.preluBlock())
+            .add(prelu)
             .add(Conv1dTranspose.builder().setKernelShape(two).setFilters(3).build())
             .add(Pool.lpPool1dBlock(2, two))
             .add(LinearCollection.builder().setUnits(5).build())

@@ -13,16 +13,21 @@ import onnxruntime
 TOLERANCE = 1e-4
 
 
+def difference(got: np.ndarray, wanted: np.ndarray) -> float:
+    """The largest, as a share of the largest element. Tokens must all be the same."""
+    if (got.dtype, got.shape) != (wanted.dtype, wanted.shape):
+        return np.inf
+    if wanted.dtype.kind != "f":
+        return 0 if np.array_equal(got, wanted) else np.inf
+    return float(np.abs(got - wanted).max() / np.abs(wanted).max())
+
+
 def error_of(session: onnxruntime.InferenceSession, record: Path) -> float:
-    """The largest difference in any output, as a share of that output's largest element."""
     with np.load(record) as stored:
         arrays = [stored[f"array_{index}"] for index in range(len(stored))]
     given = {value.name: arrays.pop(0) for value in session.get_inputs()}
-    errors = [
-        np.abs(got - wanted).max() / np.abs(wanted).max() if got.shape == wanted.shape else np.inf
-        for got, wanted in zip(session.run(None, given), arrays, strict=True)
-    ]
-    return float(np.max(errors))
+    pairs = zip(session.run(None, given), arrays, strict=True)
+    return float(np.max([difference(got, wanted) for got, wanted in pairs]))
 
 
 def main() -> int:
