@@ -1,5 +1,6 @@
 """ONNX's own node tests, generated from its wheel, and what Tenon makes of each."""
 
+import re
 import tempfile
 import warnings
 from collections.abc import Iterator
@@ -20,8 +21,9 @@ CORE_TYPES = {
         *("INT8", "INT16", "INT32", "INT64", "UINT8", "UINT16", "UINT32", "UINT64"),
     )
 }
-# Their results are random, or they are not arithmetic on arrays.
-OUTSIDE_THE_CORE = ("Bernoulli", "Random", "ImageDecoder", "Sequence", "Optional")
+OUTSIDE_THE_CORE = ("ImageDecoder", "Sequence", "Optional")
+# Their expected values are NumPy's own draws.
+RANDOM_CASES = re.compile(r"test_(bernoulli|training_dropout(?!_zero_ratio))")
 
 
 def nodes_of(graph) -> Iterator[onnx.NodeProto]:
@@ -53,7 +55,7 @@ class Case:
             for value in (*graph.input, *graph.output)
         ) and all(
             node.domain in ("", "ai.onnx")
-            and not any(word in node.op_type for word in OUTSIDE_THE_CORE)
+            and (node.op_type == "ReverseSequence" or not any(word in node.op_type for word in OUTSIDE_THE_CORE))
             for node in nodes_of(graph)
         )
 
@@ -92,4 +94,15 @@ def all_cases() -> list[Case]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         found = load_model_tests(kind="node")
-    return [Case(case.name, case.model, case.data_sets, case.rtol, case.atol) for case in found]
+    return [
+        Case(case.name, case.model, case.data_sets, case.rtol, case.atol)
+        for case in sorted(found, key=lambda case: case.name)
+        if not RANDOM_CASES.match(case.name)
+    ]
+
+
+def outcome_of(case: Case) -> str:
+    try:
+        return "refused" if case.refusal() else "passes"
+    except AssertionError:
+        return "differs"
