@@ -179,6 +179,8 @@ abi() {
 generate() {
   abi update
   "$build/bin/tenon" ops --markdown >"$root/docs/ops.md"
+  need venv
+  with_models operator_table.py
 }
 
 freeze_abi() { abi freeze; }
