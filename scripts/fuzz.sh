@@ -97,6 +97,7 @@ run_fuzz() (
   ((${#targets[@]})) ||
     mapfile -t targets < <(grep -L '^// on request: yes' tests/fuzz/*.cpp | xargs basename -s .cpp)
   need engine clang-16 libclang-rt-16-dev
+  [[ " ${targets[*]} " != *" models "* ]] || need_test_tools
   exclusively build_fuzzers "${targets[@]}"
   for target in "${targets[@]}"; do
     fuzz_target "$target" "$seconds"

@@ -33,15 +33,33 @@ test_weights_on_simulated_gpu() {
     die "weightsLoadOntoAGpu did not run on the simulated GPU"
 }
 
+# with_models PROGRAM [ARGUMENTS]: runs a program of tests/models.
+with_models() {
+  venv models "$root/tests/models/requirements.txt"
+  TENON_LIBRARY=$build/lib/libtenon.so PYTHONPATH=$root/tests/support \
+    "$build/venv/models/bin/python" "$root/tests/models/$1" "${@:2}"
+}
+
+# This also installs the packages that the tests of models need.
+write_model_seeds() {
+  local seeds=$build/model-seeds inputs
+  venv models "$root/tests/models/requirements.txt"
+  inputs=$(fingerprint "$root"/tests/models/{requirements.txt,fuzz_seeds.py,*_cases.py,mxnet_fixtures})
+  is_current "$seeds" "$inputs" && return
+  rm -rf "$seeds"
+  with_models fuzz_seeds.py "$seeds"
+  echo "$inputs" >"$seeds/fingerprint"
+}
+
 need_test_tools() {
-  need engine samples java venv
-  exclusively venv models "$root/tests/models/requirements.txt"
+  need engine samples venv "$@"
+  exclusively write_model_seeds
 }
 
 test_all() {
   local demo
   export DJL_OFFLINE=true
-  need_test_tools
+  need_test_tools java
   test_preset release "${build:?}"
   exclusively test_java
   say "testing the Java demo"
@@ -67,7 +85,7 @@ test_java_quickly() { maven --quiet -DexcludedGroups=long test-compile surefire:
 
 test_quickly() {
   export DJL_OFFLINE=true
-  need_test_tools
+  need_test_tools java
   exclusively build_targets all
   (cd "$root" && ctest --preset quick --parallel "$(cores)")
   say "running the quick Java tests"
@@ -76,7 +94,7 @@ test_quickly() {
 }
 
 test_sanitizers() {
-  need engine samples python
+  need_test_tools
   test_preset asan "$build/asan"
 }
 

@@ -3,7 +3,9 @@
 #include <atomic>
 #include <chrono>
 #include <ctime>
+#include <filesystem>
 #include <functional>
+#include <random>
 #include <thread>
 
 #include "support/checks.h"
@@ -39,6 +41,43 @@ void run_callers(const std::function<void(int)>& work) {
 
 void require(bool condition, const char* complaint) {
   if (!condition) throw std::runtime_error(complaint);
+}
+
+// A model that gives relu(x w), exported and then loaded.
+tn_model load_small_model(const Array& w) {
+  const auto forward = [](void* context, const tn_array* inputs, tn_array* outputs) {
+    const Array product = call("matmul", {tn_arg_array(inputs[0]), *static_cast<Array*>(context)});
+    outputs[0] = call("relu", {product}).release();
+    return tn_status{TN_OK};
+  };
+  Array weight = w.share();
+  const tn_array parameter = weight.handle();
+  const Array example = zeros({1, 2});
+  const tn_network_input input{"x", example.handle(), 0, 0};
+  const char* names[] = {"y", "w"};
+  const tn_network network{forward, &weight, &input, &names[0], &names[1], &parameter, 1, 1, 1, 0};
+  const std::string path = "threads-" + std::to_string(std::random_device()()) + ".onnx";
+  ok(tn_export_onnx(&network, path.c_str()));
+  tn_model model = 0;
+  ok(tn_model_load(path.c_str(), nullptr, TN_CPU, &model));
+  std::filesystem::remove(path);
+  return model;
+}
+
+ENGINE_TEST("threads share a model from its first run, while its weight is set", "[threads]") {
+  const Array w = call("reshape", {vector_of({1, -1, 2, -2}), Ints{2, 2}});
+  const tn_model model = load_small_model(w);
+  run_callers([&](int caller) {
+    const Array x = call("add", {zeros({caller + 1, 2}), caller});
+    for (int i = 0; i < 20; ++i) {
+      tn_array handle = x.handle();
+      ok(tn_model_run(model, 0, &handle, 1, nullptr, 0, &handle, 1));
+      const Values y = Array(handle).values();
+      require(std::ssize(y) == 2 * (caller + 1) && y[0] == 3 * caller && y[1] == 0, "a wrong y");
+      ok(tn_model_set_parameter(model, "w", w.handle()));
+    }
+  });
+  ok(tn_model_free(model));
 }
 
 ENGINE_TEST("each thread has its own last error, which a success leaves alone", "[threads]") {
