@@ -55,7 +55,8 @@ class OnnxExportTest extends EngineFixture {
   }
 
   private NDList forward(Block block, NDList inputs) {
-    return block.forward(new ParameterStore(manager, false), inputs, false);
+    // A recurrent block adds its states to the list that it is given.
+    return block.forward(new ParameterStore(manager, false), new NDList(inputs), false);
   }
 
   private NDArray noise(long... shape) {
