@@ -11,11 +11,12 @@ import numpy as np
 import onnx
 import onnxruntime
 from binding import ARGUMENT, IN_PLACE, IO, STATE, UNSUPPORTED, TenonError, check, run, tenon
-from export_cases import CASES, CUBE, END, FLAGS, ROWS, batch
+from export_cases import CASES, CUBE, END, FLAGS, ROWS, batch, places
 from exporting import B, Draw, as_list, constant, export, ops, weight
 from tenon_model import Model, to_numpy
 
 DOCS = Path(__file__).resolve().parents[2] / "docs" / "export.md"
+ONLY_ERRORS = 3
 o = ops
 
 
@@ -30,6 +31,7 @@ class ExportTest(unittest.TestCase):
         onnx.checker.check_model(onnx.load(self.path), full_check=True)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
+        options.log_severity_level = ONLY_ERRORS
         session = onnxruntime.InferenceSession(self.path, options)
         for size in (1, 4, 9):
             inputs = [draw.of(size, seed=i) for i, draw in enumerate(draws)]
@@ -87,6 +89,9 @@ class TracingTest(ExportTest):
 
     def test_a_slice_that_is_the_whole_at_one_size_stays_a_slice(self):
         self.assert_exports(lambda x: [o.slice(x, [-2], [END]), o.exp(x)], ROWS)
+
+    def test_a_billion_stands_for_no_end(self):
+        self.assert_exports(lambda x: o.slice(x, [0, 1], [10**9, 10**9]), ROWS)
 
     def test_an_input_or_one_array_twice_may_be_the_outputs(self):
         def forward(x):
@@ -164,6 +169,14 @@ class RefusalTest(ExportTest):
     def test_a_size_that_depends_on_elements_is_refused(self):
         message = self.refusal(lambda x: o.divide(x, batch(o.nonzero(x))), ROWS)
         self.assertIn("the op nonzero", message)
+        self.assertEqual(self.refusal(o.nonzero, ROWS).count("nonzero"), 1)
+
+    def test_more_than_a_file_can_hold_is_refused(self):
+        table = o.broadcast_to(weight(1, 4), [2**27, 4])
+        message = self.refusal(
+            lambda i: o.embedding(i, table), places(below=9), parameters={"table": table}
+        )
+        self.assertIn(f"it takes {2**31} bytes", message)
 
     def test_work_on_another_thread_is_refused(self):
         def forward(x):

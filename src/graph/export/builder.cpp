@@ -22,8 +22,8 @@ constexpr size_t kMostSharedBytes = 256;
 
 void check_size(int64_t bytes) {
   if (bytes <= kMostBytes) return;
-  fail(ErrorKind::kIo, "the network cannot be exported: it takes more than the ", kMostBytes,
-       " bytes that an ONNX file can hold");
+  fail(ErrorKind::kUnsupported, "the network cannot be exported: it takes ", bytes,
+       " bytes, and an ONNX file can hold only ", kMostBytes);
 }
 
 // protozero's calls are all inline, so these few stand between it and the rest.
@@ -93,8 +93,10 @@ Term Builder::add_value(DType dtype, const std::string& final_name) {
 }
 
 std::string Builder::tensor_message(const std::string& name, const Tensor& tensor) {
-  check_size(tensor_bytes_ += tensor.bytes());
   std::string message;
+  // Past the limit nothing more is copied, and finish() fails.
+  tensor_bytes_ += tensor.bytes();
+  if (tensor_bytes_ > kMostBytes) return message;
   for (const int64_t size : tensor.shape) put(message, TensorProto::kDims, size);
   put(message, TensorProto::kDataType, element_type_of(tensor.dtype));
   if (!name.empty()) put(message, TensorProto::kName, name);
@@ -166,6 +168,7 @@ void Builder::drop_unused_nodes() {
 }
 
 std::string Builder::finish() {
+  check_size(tensor_bytes_);
   drop_unused_nodes();
   put(graph_, GraphProto::kName, "network");
   for (PendingNode& node : nodes_) {

@@ -10,9 +10,11 @@ Term indices(const Step& step, int place) { return step.as(place, DType::kInt64)
 // An end that the traced batches were too small to reach would act only in the exported file, where
 // the sizes that the network then worked out from the result would be wrong.
 void check_end(const Size& end, const Size& size) {
+  // What TensorFlow's converter writes for no end at all.
+  constexpr int64_t kOpenEnd = 1'000'000'000;
   const int64_t largest = size.in_run.back();
   const int64_t last = end.in_run.back();
-  const bool is_open = last >= INT32_MAX || last <= -INT32_MAX;
+  const bool is_open = last >= kOpenEnd || last <= -kOpenEnd;
   if (!size.is_fixed() && end.is_fixed() && !is_open && std::abs(last) >= largest) {
     refuse("with an end that lies beyond the batch");
   }

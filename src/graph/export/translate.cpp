@@ -220,6 +220,8 @@ class Translator {
 
   void write_call(const Numbers& calls, Batch& batch) {
     const TracedCall& call = first_.calls[calls[0]];
+    // It is among the obstacles already.
+    if (has_sizes_from_elements(first_, call)) return;
     builder_.name_nodes_after(call.op->name);
     attempt(text("it uses the op ", call.op->name), [&] {
       const Translation* translation = Translations::find(call.op->name);
