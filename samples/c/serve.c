@@ -12,6 +12,7 @@ static void check(tn_status status) { require(status == TN_OK, NULL); }
 
 int main(int argc, char** argv) {
   unsigned char pixels[28 * 28];
+  size_t got;
   tn_model model;
   require(argc == 3, "usage: serve MODEL.onnx IMAGES.idx");
   check(tn_model_load(argv[1], NULL, TN_CPU, &model));
@@ -19,8 +20,7 @@ int main(int argc, char** argv) {
   require(images != NULL && fread(pixels, 16, 1, images) == 1, "cannot read the images");
   require(pixels[2] == 8 && pixels[3] == 3 && pixels[11] == 28 && pixels[15] == 28,
           "the images must be an unpacked IDX file of 28x28 bytes");
-
-  while (fread(pixels, sizeof pixels, 1, images) == 1) {
+  while ((got = fread(pixels, 1, sizeof pixels, images)) == sizeof pixels) {
     tn_array bytes, image, scores, best;
     int64_t digit, shape[] = {1, 1, 28, 28};
     check(tn_array_create(TN_UINT8, shape, 4, pixels, sizeof pixels, TN_CPU, &bytes));
@@ -32,6 +32,7 @@ int main(int argc, char** argv) {
     printf("%d\n", (int)digit);
     fflush(stdout);
   }
+  require(got == 0, "the last image is cut short");
   fclose(images);
   check(tn_model_free(model));
   return 0;

@@ -72,6 +72,8 @@ std::string printable(std::string text) {
   return text;
 }
 
+std::string in_quotes(const std::string& name) { return printable("'" + name + "'"); }
+
 std::string type_text(tn_dtype dtype, int32_t rank, const int64_t* shape) {
   std::string text = dtype == TN_NO_DTYPE ? "any dtype" : tn_dtype_name(dtype);
   if (rank < 0) return text + ", any shape";
@@ -116,6 +118,15 @@ void print_parameters(std::ostream& out, const std::vector<tn_model_value>& para
       << (parameters.size() == 1 ? " array" : " arrays") << ", of which " << trainable << " can be trained\n";
 }
 
+std::filesystem::path path_of(const std::string& utf8) {
+  return std::u8string(utf8.begin(), utf8.end());
+}
+
+bool exists(const std::string& path) {
+  std::error_code unknown;
+  return std::filesystem::exists(path_of(path), unknown);
+}
+
 // An array for each input. A lone array takes the first place that is left, and a file of several
 // gives them by name.
 class Inputs {
@@ -130,7 +141,7 @@ class Inputs {
       *place = array;
     }
     for (size_t i = 0; i < arrays_.size(); ++i) {
-      if (arrays_[i] == 0) refuse("the input " + printable(values_[i].name) + " is missing");
+      if (arrays_[i] == 0) refuse("the input " + in_quotes(values_[i].name) + " is missing");
     }
   }
 
@@ -140,7 +151,7 @@ class Inputs {
   [[noreturn]] void refuse(const std::string& fault) const {
     std::string names;
     for (const tn_model_value& value : values_) {
-      names += (names.empty() ? "" : ", ") + printable(value.name);
+      names += (names.empty() ? "" : ", ") + in_quotes(value.name);
     }
     throw std::invalid_argument(fault + "; the model takes " + (names.empty() ? "none" : names));
   }
@@ -151,18 +162,17 @@ class Inputs {
 
   void give(const std::string& name, tn_array array) {
     const auto value = std::ranges::find(values_, name, &tn_model_value::name);
-    if (value == values_.end()) refuse("there is no input called " + printable(name));
+    if (value == values_.end()) refuse("there is no input called " + in_quotes(name));
     tn_array& place = arrays_[value - values_.begin()];
-    if (place != 0) refuse("the input " + printable(name) + " is given twice");
+    if (place != 0) refuse("the input " + in_quotes(name) + " is given twice");
     place = array;
   }
 
   void read(const std::string& word, std::vector<tn_array>& unnamed) {
     // A file's own name may hold an equals sign.
     const size_t equals = word.find('=');
-    std::error_code unknown;
-    const bool is_named = equals != std::string::npos &&
-                          !std::filesystem::exists(std::u8string(word.begin(), word.end()), unknown);
+    const bool is_named = equals != std::string::npos && !exists(word) &&
+                          (has_input(word.substr(0, equals)) || exists(word.substr(equals + 1)));
     const std::string path = is_named ? word.substr(equals + 1) : word;
     tn_weights file = 0;
     tn_weights_info info;
@@ -269,7 +279,7 @@ void run_model(std::ostream& out, const std::vector<std::string>& given) {
                      nullptr, 0, outputs.data(), static_cast<int32_t>(outputs.size())));
 
   const std::string folder_name = words.last("--output") != nullptr ? words.last("--output") : "";
-  const std::filesystem::path folder(std::u8string(folder_name.begin(), folder_name.end()));
+  const std::filesystem::path folder = path_of(folder_name);
   std::error_code error;
   if (!folder.empty()) std::filesystem::create_directories(folder, error);
   if (error) throw std::runtime_error("cannot make " + folder_name + ": " + error.message());

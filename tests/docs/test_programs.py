@@ -69,6 +69,9 @@ class JavaTest(ProgramTest):
     def test_tutorial(self):
         self.run_all_of("docs/tutorial.md")
 
+    def test_export(self):
+        self.run_all_of("docs/export.md")
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from binding import STATE, Array, Tagged, TenonError, check, invoke, tenon
+from binding import CPU, STATE, Array, Tagged, TenonError, check, invoke, tenon
 from tenon_model import encoded, from_numpy, handles
 
 # In a shape, the batch axis.
@@ -117,10 +117,11 @@ def export(
     draws: Sequence[Draw],
     parameters: Mapping[str, Array] | None = None,
     example_size: int = 1,
+    device: int = CPU,
 ) -> None:
     """The file's inputs are x0, x1 and so on, and its outputs y0, y1 and so on."""
     parameters = parameters or {}
-    examples = [constant(draw.of(example_size, seed=i)) for i, draw in enumerate(draws)]
+    examples = [from_numpy(draw.of(example_size, i), device) for i, draw in enumerate(draws)]
     output_count = len(as_list(forward(*map(ops.copy, examples))))
     # An exception cannot cross native frames.
     slips = []

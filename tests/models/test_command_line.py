@@ -1,5 +1,6 @@
 """`tenon model` and `tenon run`, on small models whose answers NumPy gives."""
 
+import json
 import os
 import subprocess
 import tempfile
@@ -90,6 +91,8 @@ class ModelTest(CommandTest):
     def test_a_file_that_is_no_model_is_named(self):
         self.assertIn("absent.onnx", self.tenon("model", "absent.onnx", status=1))
         self.assertIn("x.npy", self.tenon("model", "x.npy", status=1))
+        (self.folder / "cut.onnx").write_bytes((self.folder / "é.onnx").read_bytes()[:60])
+        self.assertIn('"cut.onnx": it is cut short', self.tenon("model", "cut.onnx", status=1))
 
 
 class RunTest(CommandTest):
@@ -123,6 +126,17 @@ class RunTest(CommandTest):
         self.tenon("run", "é.onnx", "x.npy", "--select=product", "--output=.")
         np.testing.assert_array_equal(np.load(self.folder / "product.npy"), X @ WEIGHT)
 
+    def test_a_symbol_of_mxnet_takes_the_weights_that_are_named(self):
+        nodes = [{"op": "null", "name": name, "inputs": []} for name in ("data", "weight")]
+        nodes.append({"op": "dot", "name": "product", "inputs": [[0, 0, 0], [1, 0, 0]]})
+        symbol = {"nodes": nodes, "arg_nodes": [0, 1], "heads": [[2, 0, 0]]}
+        (self.folder / "net-symbol.json").write_text(json.dumps(symbol), encoding="utf-8")
+        np.savez(self.folder / "weights.npz", weight=WEIGHT)
+        model = ["net-symbol.json", "--weights", "weights.npz"]
+        self.assertIn("format: mxnet\nnodes: 1\nparameters: 6 in", self.tenon("model", *model))
+        self.tenon("run", *model, "x.npy", "--output", ".")
+        np.testing.assert_array_equal(np.load(self.folder / "product_output.npy"), X @ WEIGHT)
+
     def test_every_dtype_and_rank_is_written(self):
         names = {"BOOL": "?", "UINT8": "u1", "INT16": "i2", "FLOAT16": "f2", "BFLOAT16": "f4"}
         nodes = [helper.make_node("Cast", ["x"], [n], to=getattr(TensorProto, n)) for n in names]
@@ -137,19 +151,25 @@ class RunTest(CommandTest):
 
     def test_a_slip_is_named(self):
         np.save(self.folder / "wide.npy", X.astype(np.float64))
+        np.save(self.folder / "turned.npy", X.T)
+        (self.folder / "cut.npy").write_bytes((self.folder / "x.npy").read_bytes()[:-1])
         both = ["é.onnx", "x.npy", "shift=1.npy"]
         for words, status, fault in [
             ([], 2, "the model's file is missing"),
-            (["é.onnx", "x.npy"], 2, "the input shift is missing; the model takes x, shift"),
+            (["é.onnx", "x.npy"], 2, "the input 'shift' is missing; the model takes 'x', 'shift'"),
             ([*both, "x.npy"], 2, "too many inputs"),
-            (["é.onnx", "y=x.npy"], 2, "no input called y"),
-            (["é.onnx", "x=x.npy", "x=x.npy"], 2, "x is given twice"),
+            (["é.onnx", "y=x.npy"], 2, "no input called 'y'"),
+            (["é.onnx", "x=x.npy", "x=x.npy"], 2, "'x' is given twice"),
             ([*both, "--out", "a"], 2, "unknown option '--out'"),
             ([*both, "--output"], 2, "--output needs a value"),
             ([*both, "--device", "tpu"], 2, "not 'tpu'"),
             ([*both, "--output", "x.npy"], 1, "cannot make x.npy"),
             (["é.onnx", "absent.npy"], 1, "absent.npy"),
             (["é.onnx", "wide.npy", "shift=1.npy"], 1, "must be float32"),
+            (["é.onnx", "turned.npy", "shift=1.npy"], 1, "must have shape (-1, 3)"),
+            (["é.onnx", "cut.npy", "shift=1.npy"], 1, '"cut.npy": it is cut short'),
+            (["é.onnx", "x.npy", "seed=2.npy"], 1, '"seed=2.npy"'),
+            ([*both, "--select", "sum"], 1, 'no inner value called "sum"'),
         ]:
             with self.subTest(words):
                 self.assertIn(fault, self.tenon("run", *words, status=status))

@@ -32,6 +32,9 @@ class ServeTest(unittest.TestCase):
             )
             served = serve(model, images)
             self.assertIn("must be an unpacked IDX file", serve(model, packed).stderr)
+            images.write_bytes(images.read_bytes()[:1000])
+            cut = serve(model, images)
+            self.assertEqual((cut.returncode, cut.stderr), (1, "the last image is cut short\n"))
 
         self.assertEqual((served.returncode, served.stderr), (0, ""))
         labels = gzip.decompress((DATA / "t10k-labels-idx1-ubyte.gz").read_bytes())[8:]
