@@ -93,6 +93,12 @@ class TracingTest(ExportTest):
     def test_a_billion_stands_for_no_end(self):
         self.assert_exports(lambda x: o.slice(x, [0, 1], [10**9, 10**9]), ROWS)
 
+    def test_an_end_within_a_large_example_is_kept(self):
+        export(self.path, lambda x: o.slice(x, 0, 100), [ROWS], example_size=101)
+        x = ROWS.of(120, seed=0)
+        (actual,) = onnxruntime.InferenceSession(self.path).run(None, {"x0": x})
+        np.testing.assert_array_equal(actual, x[:100])
+
     def test_an_input_or_one_array_twice_may_be_the_outputs(self):
         def forward(x):
             y = o.exp(x)
