@@ -30,11 +30,13 @@ Variables call_forward(const tn_network& network, const Variables& inputs) {
 }
 
 Example example_of(const tn_network_input& input) {
-  Example example{&pointee(input.name, "an input's name"), arrays().get(input.example)->snapshot(false), {}};
+  Example example{
+      &pointee(input.name, "an input's name"), arrays().get(input.example)->snapshot(false), {}};
   require(input.reserved == 0, "an input's reserved is ", input.reserved, ", not 0");
   if (input.batch_axis == TN_NO_BATCH_AXIS) return example;
   require(input.batch_axis >= 0 && input.batch_axis < example.tensor.rank(), "the batch axis of ",
-          in_quotes(example.name), " is ", input.batch_axis, ", but its example is ", example.tensor);
+          in_quotes(example.name), " is ", input.batch_axis, ", but its example is ",
+          example.tensor);
   example.batch_axis = input.batch_axis;
   return example;
 }

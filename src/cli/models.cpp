@@ -97,7 +97,8 @@ std::vector<tn_model_value> values_of(tn_model model, tn_model_list which) {
 
 void print_values(std::ostream& out, const char* title, const std::vector<tn_model_value>& values) {
   size_t width = 0;
-  for (const tn_model_value& value : values) width = std::max(width, std::string(value.name).size());
+  for (const tn_model_value& value : values)
+    width = std::max(width, std::string(value.name).size());
   out << title << ":\n";
   for (const tn_model_value& value : values) {
     out << "  " << std::left << std::setw(static_cast<int>(width + 2)) << printable(value.name)
@@ -115,7 +116,8 @@ void print_parameters(std::ostream& out, const std::vector<tn_model_value>& para
     if (parameter.role == TN_ROLE_WEIGHT) trainable += count;
   }
   out << "parameters: " << all << " in " << parameters.size()
-      << (parameters.size() == 1 ? " array" : " arrays") << ", of which " << trainable << " can be trained\n";
+      << (parameters.size() == 1 ? " array" : " arrays") << ", of which " << trainable
+      << " can be trained\n";
 }
 
 std::filesystem::path path_of(const std::string& utf8) {
@@ -184,7 +186,8 @@ class Inputs {
       tn_array array = 0;
       check(tn_weights_describe_entry(file, index, &entry));
       check(tn_weights_load(file, entry.name, TN_CPU, &array));
-      const bool has_no_name = std::string_view(entry.name).starts_with("arr_") || info.n_arrays == 1;
+      const bool has_no_name =
+          std::string_view(entry.name).starts_with("arr_") || info.n_arrays == 1;
       if (is_named) {
         give(word.substr(0, equals), array);
       } else if (has_no_name && !has_input(entry.name)) {
@@ -204,8 +207,7 @@ std::string file_name_for(std::string name, std::set<std::string>& taken) {
   constexpr size_t kLongest = 200;
   name.resize(std::min(name.size(), kLongest));
   std::ranges::replace_if(
-      name, [](unsigned char byte) { return std::isalnum(byte) == 0 && byte != '-'; },
-      '_');
+      name, [](unsigned char byte) { return std::isalnum(byte) == 0 && byte != '-'; }, '_');
   for (int copy = 1;; ++copy) {
     std::string file = name + (copy > 1 ? '_' + std::to_string(copy) : "") + ".npy";
     std::string folded = file;
@@ -230,7 +232,8 @@ int describe_model(std::ostream& out, const std::vector<std::string>& given) {
     throw std::invalid_argument("unexpected argument '" + words.further_files()[0] + "'");
   }
   tn_model model = 0;
-  const tn_status status = tn_model_load(words.model().c_str(), words.last("--weights"), TN_CPU, &model);
+  const tn_status status =
+      tn_model_load(words.model().c_str(), words.last("--weights"), TN_CPU, &model);
   if (status == TN_ERROR_UNSUPPORTED) {
     out << tn_last_error() << "\nThis model will not run.\n";
     return kWillNotRun;
@@ -253,7 +256,8 @@ int describe_model(std::ostream& out, const std::vector<std::string>& given) {
     const std::string text = printable(value);
     size_t end = std::min(text.size(), kLongest);
     while (end > 0 && (text[end] & 0xc0) == 0x80) --end;
-    out << "  " << printable(key) << ": " << text.substr(0, end) << (end < text.size() ? "...\n" : "\n");
+    out << "  " << printable(key) << ": " << text.substr(0, end)
+        << (end < text.size() ? "...\n" : "\n");
   }
   out << "This model will run: Tenon has all of its operators.\n";
   return 0;
@@ -261,10 +265,12 @@ int describe_model(std::ostream& out, const std::vector<std::string>& given) {
 
 void run_model(std::ostream& out, const std::vector<std::string>& given) {
   const Words words(given, {"--weights", "--device", "--output", "--select"});
-  const std::string device_name = words.last("--device") != nullptr ? words.last("--device") : "cpu";
+  const std::string device_name =
+      words.last("--device") != nullptr ? words.last("--device") : "cpu";
   const std::optional<tn_device> device = parse_device(device_name);
   if (!device) {
-    throw std::invalid_argument("--device must be cpu, gpu or gpu:INDEX, not '" + device_name + "'");
+    throw std::invalid_argument("--device must be cpu, gpu or gpu:INDEX, not '" + device_name +
+                                "'");
   }
   tn_model model = 0;
   check(tn_model_load(words.model().c_str(), words.last("--weights"), *device, &model));
@@ -287,7 +293,8 @@ void run_model(std::ostream& out, const std::vector<std::string>& given) {
   for (size_t i = 0; i < outputs.size(); ++i) {
     tn_array_info info;
     check(tn_array_describe(outputs[i], &info));
-    const std::string title = printable(values[i].name) + ": " + type_text(info.dtype, info.rank, info.shape);
+    const std::string title =
+        printable(values[i].name) + ": " + type_text(info.dtype, info.rank, info.shape);
     if (folder.empty()) {
       out << title << '\n' << elements_text(outputs[i]) << '\n';
     } else {

@@ -5,6 +5,7 @@ may be an array or a list of them.
 """
 
 import numpy as np
+
 from binding import FLOAT16, FLOAT64, INT64, of_dtype
 from exporting import B, Draw, constant, ops, shape, weight
 
@@ -206,7 +207,9 @@ def recurrent(op, gates, states, layers=1, directions=1, biases=True, *more):
             inputs = 3 if unit < directions else 2 * directions
             sizes = [(inputs,), (2,), (), ()][: 4 if biases else 2]
             parameters += [weight(gates * 2, *s, seed=(unit, i)) for i, s in enumerate(sizes)]
-        start = o.broadcast_to(weight(layers * directions, 1, 2), [layers * directions, batch(x), 2])
+        start = o.broadcast_to(
+            weight(layers * directions, 1, 2), [layers * directions, batch(x), 2]
+        )
         given = [start if biases else None] * states
         return op(x, parameters, *given, layers, directions == 2, True, *more, results=1 + states)
 
@@ -214,7 +217,11 @@ def recurrent(op, gates, states, layers=1, directions=1, biases=True, *more):
 
 
 def pooled(op, *more):
-    return lambda x: [op(x, 2), op(x, [3, 2], 2, 1, False, *more), op(x, 3, [3, 2], [0, 1], True, *more)]
+    return lambda x: [
+        op(x, 2),
+        op(x, [3, 2], 2, 1, False, *more),
+        op(x, 3, [3, 2], [0, 1], True, *more),
+    ]
 
 
 def resized(op):
@@ -237,11 +244,22 @@ def statistics(count):
 
 
 LAYERS = {
-    "linear": (lambda x, y: [o.linear(x, weight(5, 6), weight(5)), o.linear(y, weight(2, 4), weight(2)), o.linear(x, weight(5, 6))], ROWS, CUBE),
+    "linear": (
+        lambda x, y: [
+            o.linear(x, weight(5, 6), weight(5)),
+            o.linear(y, weight(2, 4), weight(2)),
+            o.linear(x, weight(5, 6)),
+        ],
+        ROWS,
+        CUBE,
+    ),
     "matmul": (lambda x: [o.matmul(x, weight(4, 2)), o.matmul(weight(3), x)], CUBE),
     "dot": (lambda x: [o.dot(x, weight(4)), o.dot(x, weight(2, 4, 5))], CUBE),
     "det": (o.det, Draw((B, 3, 3))),
-    "einsum": (lambda x: [o.einsum("bij,bkj->bik", [x, x]), o.einsum("...j,j", [x, weight(4)])], CUBE),
+    "einsum": (
+        lambda x: [o.einsum("bij,bkj->bik", [x, x]), o.einsum("...j,j", [x, weight(4)])],
+        CUBE,
+    ),
     "convolution": (
         lambda x, y: [
             o.convolution(x, weight(6, 2, 3, 2), weight(6), [2, 1], 1, [1, 2], 2),
@@ -261,14 +279,19 @@ LAYERS = {
         ],
         IMAGES,
     ),
-    "layer_norm": (lambda x: [o.layer_norm(x, [3, 4]), o.layer_norm(x, 4, *statistics(4), 0.1)], CUBE),
+    "layer_norm": (
+        lambda x: [o.layer_norm(x, [3, 4]), o.layer_norm(x, 4, *statistics(4), 0.1)],
+        CUBE,
+    ),
     "group_norm": (lambda x: o.group_norm(x, 2, *statistics(4)), IMAGES),
     "instance_norm": (o.instance_norm, IMAGES),
     **each("softmax log_softmax", lambda op: lambda x: [op(x), op(x, 0)], CUBE),
     "prelu": (lambda x: [o.prelu(x, weight(4)), o.prelu(x, weight(1))], IMAGES),
     "dropout": (lambda x: o.dropout(x, 0), ROWS),
     "rotary_embedding": (
-        lambda x: [o.rotary_embedding(x, weight(7, 3), weight(7, 3, seed=1), i) for i in (False, True)],
+        lambda x: [
+            o.rotary_embedding(x, weight(7, 3), weight(7, 3, seed=1), i) for i in (False, True)
+        ],
         IMAGES,
     ),
     **each("max_pool avg_pool", pooled, IMAGES),
@@ -276,7 +299,11 @@ LAYERS = {
     "lp_pool": (lambda x: [o.lp_pool(x, 2, 2), o.lp_pool(x, 1, 3, 3, 1, True)], IMAGES),
     **each("global_avg_pool global_max_pool", lambda op: op, IMAGES),
     "global_lp_pool": (lambda x: o.global_lp_pool(x, 2), IMAGES),
-    **each("adaptive_avg_pool adaptive_max_pool", lambda op: lambda x: [op(x, 1), op(x, [3, 4])], IMAGES),
+    **each(
+        "adaptive_avg_pool adaptive_max_pool",
+        lambda op: lambda x: [op(x, 1), op(x, [3, 4])],
+        IMAGES,
+    ),
     "grid_sample": (
         lambda x, grid: [
             o.grid_sample(x, grid),

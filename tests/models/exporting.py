@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+
 from binding import CPU, STATE, Array, Tagged, TenonError, check, invoke, tenon
 from tenon_model import encoded, from_numpy, handles
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import onnxruntime
+
 from binding import ARGUMENT, IN_PLACE, IO, STATE, UNSUPPORTED, TenonError, check, run, tenon
 from export_cases import CASES, CUBE, END, FLAGS, ROWS, batch, places
 from exporting import B, Draw, as_list, constant, export, ops, weight
@@ -82,7 +83,9 @@ class TracingTest(ExportTest):
     def test_a_write_from_the_host_replaces_a_traced_value(self):
         def forward(x):
             scale = o.sum(x, 0)
-            check(tenon.tn_array_write(scale.handle, np.arange(6, dtype="f").tobytes(), c_int64(24)))
+            check(
+                tenon.tn_array_write(scale.handle, np.arange(6, dtype="f").tobytes(), c_int64(24))
+            )
             return o.multiply(x, scale)
 
         self.assert_exports(forward, ROWS)
@@ -125,7 +128,12 @@ class TracingTest(ExportTest):
         self.assert_exports(forward, ROWS)
 
     def test_the_batch_may_lie_on_any_axis_or_on_none(self):
-        self.assert_exports(lambda a, b, c: o.add(o.matmul(a, c), o.transpose(b)), Draw((6, 2)), Draw((B, 6)), Draw((2, B)))
+        self.assert_exports(
+            lambda a, b, c: o.add(o.matmul(a, c), o.transpose(b)),
+            Draw((6, 2)),
+            Draw((B, 6)),
+            Draw((2, B)),
+        )
         shapes = [x.type.tensor_type.shape.dim for x in onnx.load(self.path).graph.input]
         sizes = [[size.dim_param or size.dim_value for size in shape] for shape in shapes]
         self.assertEqual(sizes, [[6, 2], ["batch", 6], [2, "batch"]])
@@ -138,7 +146,9 @@ class TracingTest(ExportTest):
             return o.multiply(o.add(o.linear(x, matrix, bias), twin), weight(3, 5))
 
         self.assert_exports(forward, CUBE, parameters=parameters)
-        stored = {x.name: onnx.numpy_helper.to_array(x) for x in onnx.load(self.path).graph.initializer}
+        stored = {
+            x.name: onnx.numpy_helper.to_array(x) for x in onnx.load(self.path).graph.initializer
+        }
         self.assertEqual(list(stored), ["dense.weight", "dense.bias", "twin"])
         np.testing.assert_array_equal(stored["dense.weight"], to_numpy(matrix))
 

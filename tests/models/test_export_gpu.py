@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
+
 from binding import CPU, GPU
 from devices import SIM
 from exporting import B, Draw, export, ops, shape, weight

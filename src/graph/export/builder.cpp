@@ -57,7 +57,8 @@ std::string attribute_message(const Setting& setting) {
     put(message, AttributeProto::kString, setting.text);
   } else if (setting.kind == Kind::kString) {
     type = AttributeProto::kIsStrings;
-    for (int64_t i = 0; i < setting.integer; ++i) put(message, AttributeProto::kStrings, setting.text);
+    for (int64_t i = 0; i < setting.integer; ++i)
+      put(message, AttributeProto::kStrings, setting.text);
   }
   put(message, AttributeProto::kType, type);
   return message;
@@ -173,7 +174,8 @@ std::string Builder::finish() {
   put(graph_, GraphProto::kName, "network");
   for (PendingNode& node : nodes_) {
     std::string message;
-    for (const int32_t id : node.inputs) put(message, NodeProto::kInput, id < 0 ? "" : names_[id].text);
+    for (const int32_t id : node.inputs)
+      put(message, NodeProto::kInput, id < 0 ? "" : names_[id].text);
     for (const int32_t id : node.outputs) put(message, NodeProto::kOutput, names_[id].text);
     put(message, NodeProto::kName, names_[node.outputs[0]].text);
     put(message, NodeProto::kOpType, node.type);

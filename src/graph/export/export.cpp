@@ -11,7 +11,8 @@
 namespace tn::graph::exporting {
 namespace {
 
-// None is 1, which broadcasts and is squeezed away. The last is the examples' own if that is larger.
+// None is 1, which broadcasts and is squeezed away. The last is the examples' own if that is
+// larger.
 constexpr PerRun<int64_t> kBatchSizes{2, 3, 5};
 
 void check_names(const Network& network) {
@@ -35,9 +36,9 @@ int64_t batch_size_of(const std::vector<Example>& inputs) {
     require(size_in(input) > 0, "the example of ", in_quotes(input.name), " has no item: it is ",
             input.tensor);
     if (leader == nullptr) leader = &input;
-    require(size_in(input) == size_in(*leader), "the examples have different batch sizes: ",
-            in_quotes(leader->name), " has ", size_in(*leader), " items, and ",
-            in_quotes(input.name), " has ", size_in(input));
+    require(size_in(input) == size_in(*leader),
+            "the examples have different batch sizes: ", in_quotes(leader->name), " has ",
+            size_in(*leader), " items, and ", in_quotes(input.name), " has ", size_in(input));
   }
   return leader == nullptr ? 1 : size_in(*leader);
 }
@@ -47,7 +48,9 @@ Tensor batch_of(const Example& input, int64_t size) {
   if (!input.batch_axis) return clone(input.tensor);
   const Array items = op<"remainder">(positions(size, input.tensor.device()),
                                       input.tensor.shape[*input.batch_axis]);
-  return op<"take">(Array(Value(input.tensor)), items, *input.batch_axis).variable()->snapshot(false);
+  return op<"take">(Array(Value(input.tensor)), items, *input.batch_axis)
+      .variable()
+      ->snapshot(false);
 }
 
 // The caller keeps the tensors, so a write in place cannot change them.

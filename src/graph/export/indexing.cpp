@@ -41,7 +41,8 @@ Term sliced(const Step& step, Term x, int place) {
     steps.emplace_back(stride);
   }
   if (axes.empty()) return x;
-  return node("Slice", {x, step.vector(starts), step.vector(stops), step.vector(axes), step.vector(steps)});
+  return node("Slice",
+              {x, step.vector(starts), step.vector(stops), step.vector(axes), step.vector(steps)});
 }
 
 Terms split(const Step& step) {
@@ -52,8 +53,8 @@ Terms split(const Step& step) {
   ends.emplace_back(INT64_MAX);
   Terms pieces;
   for (size_t i = 0; i + 1 < ends.size(); ++i) {
-    pieces.push_back(node(
-        "Slice", {step[0], step.vector({ends[i]}), step.vector({ends[i + 1]}), step.vector({axis})}));
+    pieces.push_back(node("Slice", {step[0], step.vector({ends[i]}), step.vector({ends[i + 1]}),
+                                    step.vector({axis})}));
   }
   return pieces;
 }
@@ -108,7 +109,8 @@ Term element_positions(const Step& step) {
 }
 
 Term stored(const Step& step, Term places, Term values, bool accumulate) {
-  const Terms inputs{flatten(step.wide(0)), flatten(places), flatten(expand(values, shape_of(places)))};
+  const Terms inputs{flatten(step.wide(0)), flatten(places),
+                     flatten(expand(values, shape_of(places)))};
   const Term flat = node_with_results(1, "ScatterElements", inputs,
                                       {{"reduction", accumulate ? "add" : "none"}})[0];
   return reshape(flat, shape_of(step[0]));
@@ -134,7 +136,8 @@ Term set_index(const Step& step) {
 Term put(const Step& step) {
   const Term places = indices(step, 1);
   const Term values = new_elements(step, 2);
-  const bool has_one_for_each = step.is_array(2) && product(step.shape(2)) == product(step.shape(1));
+  const bool has_one_for_each =
+      step.is_array(2) && product(step.shape(2)) == product(step.shape(1));
   return stored(step, places, has_one_for_each ? reshape(values, shape_of(places)) : values,
                 step.flag(3));
 }
@@ -164,7 +167,9 @@ const TranslationDefinitions kIndexing([](Translations& all) {
     if (!step.has(2)) return node("Gather", {flatten(step[0]), indices(step, 1)});
     return node("Gather", {step[0], indices(step, 1)}, {{"axis", step.axis(2)}});
   });
-  all.define("embedding", [](const Step& step) { return node("Gather", {step[1], indices(step, 0)}); });
+  all.define("embedding", [](const Step& step) {
+    return node("Gather", {step[1], indices(step, 0)});
+  });
   all.define("take_along_axis",
              [](const Step& step) { return along_axis(step, step[0], step.axis(2)); });
   all.define("gather", [](const Step& step) {

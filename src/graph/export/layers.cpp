@@ -59,7 +59,8 @@ Term batch_norm(const Step& step) {
   const int rank = step.rank(0);
   const int axis = step.axis(6);
   const Sizes channels{step.shape(0)[axis]};
-  const Term x = rank == 1 ? unsqueeze(step.wide(0), {0}) : permute(step.wide(0), moving_axis(rank, axis, 1));
+  const Term x =
+      rank == 1 ? unsqueeze(step.wide(0), {0}) : permute(step.wide(0), moving_axis(rank, axis, 1));
   const Term y = node("BatchNormalization",
                       {x, given_or(step, 3, channels, 1), given_or(step, 4, channels, 0),
                        step.wide(1), step.wide(2)},
@@ -112,7 +113,9 @@ Term rotary_embedding(const Step& step) {
 
 const TranslationDefinitions kLayers([](Translations& all) {
   all.define("linear", linear);
-  all.define("matmul", [](const Step& step) { return node("MatMul", {step.wide(0), step.wide(1)}); });
+  all.define("matmul", [](const Step& step) {
+    return node("MatMul", {step.wide(0), step.wide(1)});
+  });
   all.define("dot", dot);
   all.define("det", [](const Step& step) { return node("Det", {step.wide(0)}); });
   all.define("einsum", [](const Step& step) {
@@ -134,7 +137,8 @@ const TranslationDefinitions kLayers([](Translations& all) {
   });
   all.define("prelu", [](const Step& step) {
     const bool is_shared = product(step.shape(1)) == 1;
-    return node("PRelu", {step.wide(0), is_shared ? step.reshaped(step.wide(1), {}) : by_channel(step, 1)});
+    return node("PRelu",
+                {step.wide(0), is_shared ? step.reshaped(step.wide(1), {}) : by_channel(step, 1)});
   });
   all.define("dropout", [](const Step& step) {
     if (step.real(1) != 0) refuse("with a rate above 0, as in training");

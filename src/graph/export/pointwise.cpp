@@ -12,17 +12,15 @@ struct Namesake {
 };
 
 constexpr Namesake kUnary[] = {
-    {"abs", "Abs"},         {"acos", "Acos"},         {"acosh", "Acosh"},
-    {"asin", "Asin"},       {"asinh", "Asinh"},       {"atan", "Atan"},
-    {"atanh", "Atanh"},     {"cos", "Cos"},           {"cosh", "Cosh"},
-    {"erf", "Erf"},         {"exp", "Exp"},           {"log", "Log"},
-    {"negative", "Neg"},    {"selu", "Selu"},         {"sigmoid", "Sigmoid"},
-    {"sign", "Sign"},       {"sin", "Sin"},           {"sinh", "Sinh"},
-    {"softplus", "Softplus"}, {"softsign", "Softsign"}, {"sqrt", "Sqrt"},
-    {"tan", "Tan"},         {"tanh", "Tanh"}};
+    {"abs", "Abs"},      {"acos", "Acos"}, {"acosh", "Acosh"},       {"asin", "Asin"},
+    {"asinh", "Asinh"},  {"atan", "Atan"}, {"atanh", "Atanh"},       {"cos", "Cos"},
+    {"cosh", "Cosh"},    {"erf", "Erf"},   {"exp", "Exp"},           {"log", "Log"},
+    {"negative", "Neg"}, {"selu", "Selu"}, {"sigmoid", "Sigmoid"},   {"sign", "Sign"},
+    {"sin", "Sin"},      {"sinh", "Sinh"}, {"softplus", "Softplus"}, {"softsign", "Softsign"},
+    {"sqrt", "Sqrt"},    {"tan", "Tan"},   {"tanh", "Tanh"}};
 constexpr Namesake kRounding[] = {{"ceil", "Ceil"}, {"floor", "Floor"}, {"round", "Round"}};
-constexpr Namesake kBinary[] = {{"add", "Add"},     {"subtract", "Sub"}, {"multiply", "Mul"},
-                                {"divide", "Div"},  {"power", "Pow"},    {"maximum", "Max"},
+constexpr Namesake kBinary[] = {{"add", "Add"},    {"subtract", "Sub"}, {"multiply", "Mul"},
+                                {"divide", "Div"}, {"power", "Pow"},    {"maximum", "Max"},
                                 {"minimum", "Min"}};
 constexpr Namesake kComparisons[] = {{"equal", "Equal"},
                                      {"less", "Less"},
@@ -121,7 +119,8 @@ const TranslationDefinitions kPointwise([](Translations& all) {
     return node(type_in(kClasses, step), {step.as(0, real)}).typed(DType::kBool);
   });
   all.define("not_equal", [](const Step& step) { return node("Not", {compared("Equal", step)}); });
-  all.define("logical_not", [](const Step& step) { return node("Not", {step.as(0, DType::kBool)}); });
+  all.define("logical_not",
+             [](const Step& step) { return node("Not", {step.as(0, DType::kBool)}); });
   all.define("where", [](const Step& step) {
     const Terms operands{step.as(0, DType::kBool), step.wide(1), step.wide(2)};
     return where(operands[0], operands[1], operands[2]);
@@ -145,8 +144,10 @@ const TranslationDefinitions kPointwise([](Translations& all) {
     return where(compare("Less", x, 0), node("Ceil", {x}), node("Floor", {x}));
   });
   all.define("expm1", [](const Step& step) { return expm1(step.wide(0)); });
-  all.define("log1p", [](const Step& step) { return node("Log", {step.as(0, DType::kFloat64) + 1}); });
-  all.define("log2", [](const Step& step) { return node("Log", {step.wide(0)}) / std::numbers::ln2; });
+  all.define("log1p",
+             [](const Step& step) { return node("Log", {step.as(0, DType::kFloat64) + 1}); });
+  all.define("log2",
+             [](const Step& step) { return node("Log", {step.wide(0)}) / std::numbers::ln2; });
   all.define("log10",
              [](const Step& step) { return node("Log", {step.wide(0)}) / std::numbers::ln10; });
   all.define("xlogy", [](const Step& step) {
@@ -160,8 +161,9 @@ const TranslationDefinitions kPointwise([](Translations& all) {
     const Term x = step.wide(0);
     return is_floating(x.dtype) ? node("Relu", {x}) : node("Max", {x, number_like(x, 0)});
   });
-  all.define("leaky_relu",
-             [](const Step& step) { return rectified("LeakyRelu", step, [](Term x) { return x; }); });
+  all.define("leaky_relu", [](const Step& step) {
+    return rectified("LeakyRelu", step, [](Term x) { return x; });
+  });
   all.define("elu", [](const Step& step) { return rectified("Elu", step, expm1); });
   all.define("silu", [](const Step& step) {
     const Term x = step.wide(0);
@@ -174,7 +176,8 @@ const TranslationDefinitions kPointwise([](Translations& all) {
   });
   all.define("gelu_tanh", [](const Step& step) {
     const Term x = step.wide(0);
-    const Term inner = (x + power(x, 3) * 0.044715) * (std::numbers::sqrt2 * std::numbers::inv_sqrtpi);
+    const Term inner =
+        (x + power(x, 3) * 0.044715) * (std::numbers::sqrt2 * std::numbers::inv_sqrtpi);
     return x * (node("Tanh", {inner}) + 1) * 0.5;
   });
 });

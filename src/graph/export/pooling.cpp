@@ -29,7 +29,9 @@ struct Windows {
 
   Term means(Term x, const Dims& around, bool counts_pads) const {
     return node("AveragePool", {x},
-                {{"kernel_shape", size}, {"strides", stride}, {"pads", around},
+                {{"kernel_shape", size},
+                 {"strides", stride},
+                 {"pads", around},
                  {"count_include_pad", counts_pads}});
   }
 
@@ -41,15 +43,17 @@ struct Windows {
 
 Term max_pool(const Step& step) {
   const Windows windows(step, 1);
-  return node("MaxPool", {step.wide(0)},
-              {{"kernel_shape", windows.size}, {"strides", windows.stride}, {"pads", windows.pads()}});
+  return node(
+      "MaxPool", {step.wide(0)},
+      {{"kernel_shape", windows.size}, {"strides", windows.stride}, {"pads", windows.pads()}});
 }
 
 Term avg_pool(const Step& step) {
   const Windows windows(step, 1);
   const Dims none(windows.size.size(), 0);
   const Term x = step.wide(0);
-  if (!step.flag(5) || windows.overhang == none) return windows.means(x, windows.pads(), step.flag(5));
+  if (!step.flag(5) || windows.overhang == none)
+    return windows.means(x, windows.pads(), step.flag(5));
   // The padding counts, and the overhang does not.
   const Dims side = joined({0, 0}, windows.padding);
   const Term padded = node("Pad", {x, integers_beside(x, joined(side, side))});
@@ -75,7 +79,8 @@ Term multiplied_along(const Step& step, Term x, int axis, FunctionRef<Array(cons
   const int rank = step.rank(0);
   const int64_t size = step.shape(0)[axis].fixed();
   const Array identity = op<"eye">(size, size, 0, x.dtype);
-  const Array matrix = graph::reshape(linear(graph::reshape(identity, {1, size, size})), {size, -1});
+  const Array matrix =
+      graph::reshape(linear(graph::reshape(identity, {1, size, size})), {size, -1});
   const Term last = permute(x, moving_axis(rank, axis, rank - 1));
   return permute(node("MatMul", {last, step.constant(matrix)}), moving_axis(rank, rank - 1, axis));
 }
@@ -125,8 +130,9 @@ Term resized(const Step& step, int first, int count) {
   if (first == 2 && count == 2 && x.dtype == DType::kFloat32 &&
       (is_nearest ? multiplies : mode == "linear" && enlarges)) {
     const char* corners = is_nearest ? "asymmetric" : (aligns ? "align_corners" : "half_pixel");
-    return node("Resize", {x, {}, {}, step.vector(step.result_shape())},
-                {{"mode", mode}, {"coordinate_transformation_mode", corners}, {"nearest_mode", "floor"}});
+    return node(
+        "Resize", {x, {}, {}, step.vector(step.result_shape())},
+        {{"mode", mode}, {"coordinate_transformation_mode", corners}, {"nearest_mode", "floor"}});
   }
   for (int axis = first; axis < first + count; ++axis) {
     const int64_t size = step.shape(0)[axis].fixed();
@@ -158,7 +164,8 @@ const TranslationDefinitions kPooling([](Translations& all) {
   all.define("max_pool", max_pool);
   all.define("avg_pool", avg_pool);
   all.define("lp_pool", lp_pool);
-  all.define("global_max_pool", [](const Step& step) { return global_pool("GlobalMaxPool", step); });
+  all.define("global_max_pool",
+             [](const Step& step) { return global_pool("GlobalMaxPool", step); });
   all.define("global_avg_pool",
              [](const Step& step) { return global_pool("GlobalAveragePool", step); });
   all.define("global_lp_pool", [](const Step& step) {

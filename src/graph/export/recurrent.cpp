@@ -31,7 +31,8 @@ class Network {
       x = directions_ == 1 ? squeeze(results[0], {1})
                            : node("Reshape", {permute(results[0], {0, 2, 1, 3}),
                                               step_.vector({0, 0, 2 * hidden_})});
-      for (int state = 0; state < states_; ++state) last_states[state].push_back(results[1 + state]);
+      for (int state = 0; state < states_; ++state)
+        last_states[state].push_back(results[1 + state]);
     }
     Terms results{permute(x, steps_first)};
     for (const Terms& by_layer : last_states) results.push_back(concatenate(by_layer, 0));
@@ -67,8 +68,8 @@ class Network {
       const Term whole = parameters_[unit * per_unit_ + role];
       Terms parts;
       for (const int64_t gate : gates_) {
-        parts.push_back(gates_.size() == 1 ? whole
-                                           : narrow(whole, 0, gate * hidden_, (gate + 1) * hidden_));
+        parts.push_back(
+            gates_.size() == 1 ? whole : narrow(whole, 0, gate * hidden_, (gate + 1) * hidden_));
       }
       units.push_back(unsqueeze(concatenate(parts, 0), {0}));
     }

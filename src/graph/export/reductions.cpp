@@ -77,7 +77,8 @@ Term cumprod(const Step& step) {
 Term diff(const Step& step) {
   const int axis = step.axis(2);
   Term x = step[0].dtype == DType::kBool ? step[0] : step.wide(0);
-  for (int64_t round = 0; round < std::min(step.integer(1), step.shape(0)[axis].in_run.back()); ++round) {
+  for (int64_t round = 0; round < std::min(step.integer(1), step.shape(0)[axis].in_run.back());
+       ++round) {
     const Term later = narrow(x, axis, 1, INT64_MAX);
     x = node(x.dtype == DType::kBool ? "Xor" : "Sub", {later, narrow(x, axis, 0, -1)});
   }
@@ -87,7 +88,8 @@ Term diff(const Step& step) {
 // The elements and their indices. As in Tenon, equal elements keep their order.
 Terms first_in_order(const Step& step, Term x, const Size& count, int axis, bool largest) {
   const Terms inputs{cast(x, compute_type(x.dtype)), step.vector({count})};
-  const Terms results = node_with_results(2, "TopK", inputs, {{"axis", axis}, {"largest", largest}});
+  const Terms results =
+      node_with_results(2, "TopK", inputs, {{"axis", axis}, {"largest", largest}});
   return {results[0], results[1].typed(DType::kInt64)};
 }
 
@@ -105,7 +107,8 @@ Term percentile(const Step& step, double q, int place) {
     if (std::ranges::count(axes, axis) == 0) order.push_back(axis);
   }
   for (const int64_t axis : axes) length = length * shape[axis];
-  const Term lines = step.reshaped(permute(step.wide(0), joined(order, axes)), {-1, length.fixed()});
+  const Term lines =
+      step.reshaped(permute(step.wide(0), joined(order, axes)), {-1, length.fixed()});
   const Term ascending = first_in_order(step, lines, length, 1, false)[0];
   const double position = q * static_cast<double>(length.fixed() - 1) / 100;
   const auto below = static_cast<int64_t>(position);

@@ -4,7 +4,9 @@
 namespace tn::graph::exporting {
 namespace {
 
-Term filled(const Step& step, Term value) { return expand(value, step.vector(step.result_shape())); }
+Term filled(const Step& step, Term value) {
+  return expand(value, step.vector(step.result_shape()));
+}
 
 Term filled(const Step& step, int value) {
   return filled(step, step.constant(scalar_of(value, step.result_dtype())));
@@ -81,7 +83,8 @@ Term tile(const Step& step) {
   const int rank = static_cast<int>(step.result_shape().size());
   counts.insert(counts.begin(), rank - counts.size(), 1);
   if (rank == 0) return step[0];
-  return node("Tile", {unsqueeze(step[0], axes_between(0, rank - step.rank(0))), step.vector(counts)});
+  return node("Tile",
+              {unsqueeze(step[0], axes_between(0, rank - step.rank(0))), step.vector(counts)});
 }
 
 Term repeat(const Step& step) {
@@ -108,7 +111,8 @@ Term pad(const Step& step) {
     before.insert(before.end(), after.begin(), after.end());
     return rank == 0 ? step[0] : node("Pad", {step.wide(0), step.vector(before), step.wide(4)});
   }
-  // ONNX lacks two of the modes, and runtimes reflect only once. Padding the indices serves for all.
+  // ONNX lacks two of the modes, and runtimes reflect only once. Padding the indices serves for
+  // all.
   Term x = step[0];
   for (int axis = 0; axis < rank; ++axis) {
     if (before[axis] == 0 && after[axis] == 0) continue;
@@ -173,7 +177,8 @@ const TranslationDefinitions kShapes([](Translations& all) {
   });
   all.define("zeros", [](const Step& step) { return filled(step, 0); });
   all.define("ones", [](const Step& step) { return filled(step, 1); });
-  all.define("full", [](const Step& step) { return filled(step, step.as(1, step.result_dtype())); });
+  all.define("full",
+             [](const Step& step) { return filled(step, step.as(1, step.result_dtype())); });
   all.define("arange", arange);
   all.define("linspace", linspace);
   all.define("eye", eye);
@@ -199,7 +204,8 @@ const TranslationDefinitions kShapes([](Translations& all) {
   all.define("triu", [](const Step& step) { return triangle(step, true); });
   all.define("diagonal", diagonal);
   all.define("trace", [](const Step& step) {
-    return reduce("ReduceSum", cast(diagonal(step), compute_type(step.result_dtype())), {-1}, false);
+    return reduce("ReduceSum", cast(diagonal(step), compute_type(step.result_dtype())), {-1},
+                  false);
   });
 });
 

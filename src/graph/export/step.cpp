@@ -22,7 +22,8 @@ Scalar scalar_in(const TracedArgument& argument) {
 
 // By their bits, so that a NaN equals itself.
 bool is_same_number(Scalar a, Scalar b) {
-  if (!a.is_floating() || !b.is_floating()) return a.kind() == b.kind() && a.integer() == b.integer();
+  if (!a.is_floating() || !b.is_floating())
+    return a.kind() == b.kind() && a.integer() == b.integer();
   return std::bit_cast<uint64_t>(a.real()) == std::bit_cast<uint64_t>(b.real());
 }
 
@@ -146,7 +147,8 @@ const Translation* Translations::find(std::string_view op_name) {
   // Never destroyed: other threads may still export while the process exits.
   static const Translations& translations = *[] {
     auto* made = new Translations;
-    for (const auto* file = TranslationDefinitions::latest; file != nullptr; file = file->earlier_) {
+    for (const auto* file = TranslationDefinitions::latest; file != nullptr;
+         file = file->earlier_) {
       file->define_(*made);
     }
     return made;

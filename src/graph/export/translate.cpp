@@ -50,7 +50,8 @@ bool have_same_form(const TracedArgument& a, const TracedArgument& b) {
 
 class Translator {
  public:
-  Translator(const Network& network, const PerRun<Trace>& traces, const PerRun<int64_t>& batch_sizes)
+  Translator(const Network& network, const PerRun<Trace>& traces,
+             const PerRun<int64_t>& batch_sizes)
       : network_(network),
         traces_(traces),
         first_(traces[0]),
@@ -62,7 +63,8 @@ class Translator {
   }
 
   std::string translate() {
-    for (const Trace& trace : traces_) obstacles_.insert(trace.obstacles.begin(), trace.obstacles.end());
+    for (const Trace& trace : traces_)
+      obstacles_.insert(trace.obstacles.begin(), trace.obstacles.end());
     for (const TracedCall& call : first_.calls) {
       if (has_sizes_from_elements(first_, call)) {
         obstacles_.insert(text("it uses the op ", call.op->name,
@@ -93,9 +95,10 @@ class Translator {
 
   void note_difference(const Numbers& numbers) {
     const TracedValue& first = value(numbers, 0);
-    obstacles_.insert(text("it calls other ops at other batch sizes, or from one run to the next, ",
-                           first.call == kNoCall ? "" : text("up to ", first_.calls[first.call].op->name, " "),
-                           "on the way to its outputs"));
+    obstacles_.insert(
+        text("it calls other ops at other batch sizes, or from one run to the next, ",
+             first.call == kNoCall ? "" : text("up to ", first_.calls[first.call].op->name, " "),
+             "on the way to its outputs"));
   }
 
   void need(const Numbers& numbers) {
@@ -127,7 +130,8 @@ class Translator {
 
   bool is_folded(const Numbers& numbers) const {
     const TracedValue& first = value(numbers, 0);
-    const bool is_worth_it = !first.is_from_parameters && element_count(first.shape) <= kMostFoldedElements;
+    const bool is_worth_it =
+        !first.is_from_parameters && element_count(first.shape) <= kMostFoldedElements;
     const bool is_cached = value(numbers, 1).call == kNoCall;
     const bool has_translation = Translations::find(first_.calls[first.call].op->name) != nullptr;
     return (is_worth_it || is_cached || !has_translation) && is_constant(numbers);
@@ -178,7 +182,8 @@ class Translator {
     for (const std::string& name : network_.output_names) builder_.reserve(name);
     for (const NamedArray& parameter : network_.parameters) builder_.reserve(parameter.name);
     Batch batch = write_inputs();
-    for (auto number = static_cast<int32_t>(network_.inputs.size()); number < std::ssize(terms_); ++number) {
+    for (auto number = static_cast<int32_t>(network_.inputs.size()); number < std::ssize(terms_);
+         ++number) {
       const TracedValue& traced = first_.values[number];
       if (traced.call != kNoCall && call_partners_[traced.call]) {
         if (traced.place == 0) write_call(*call_partners_[traced.call], batch);
@@ -187,13 +192,15 @@ class Translator {
         terms_[number] = builder_.add_parameter(parameter.name, traced.known);
       } else if (partners_[number] && traced.known.defined()) {
         builder_.name_nodes_after("array");
-        attempt(text("it uses an array that was not made by its ops, of ", traced.dtype, " ", traced.shape, ","),
+        attempt(text("it uses an array that was not made by its ops, of ", traced.dtype, " ",
+                     traced.shape, ","),
                 [&] { terms_[number] = outside_array(*partners_[number], batch); });
       }
     }
     for (size_t i = 0; i < first_.outputs.size(); ++i) {
       attempt("it has an output", [&] {
-        builder_.add_output(network_.output_names[i], terms_[first_.outputs[i]], declared_shape(output(i)));
+        builder_.add_output(network_.output_names[i], terms_[first_.outputs[i]],
+                            declared_shape(output(i)));
       });
     }
   }
@@ -213,7 +220,8 @@ class Translator {
   Dims declared_shape(const Numbers& numbers) const {
     Dims shape;
     for (const Size& size : shape_in_runs(traces_, numbers)) {
-      shape.push_back(size.is_fixed() ? size.fixed() : (size == batch_size_ ? kBatchSize : kUnknownSize));
+      shape.push_back(size.is_fixed() ? size.fixed()
+                                      : (size == batch_size_ ? kBatchSize : kUnknownSize));
     }
     return shape;
   }
@@ -229,7 +237,8 @@ class Translator {
       check_dtypes(call.results);
       for (const TracedArgument& argument : call.arguments) check_dtypes(argument.arrays);
       const Step step(traces_, calls, terms_, builder_, batch);
-      const Terms results = translation->one != nullptr ? Terms{translation->one(step)} : translation->several(step);
+      const Terms results =
+          translation->one != nullptr ? Terms{translation->one(step)} : translation->several(step);
       for (size_t i = 0; i < call.results.size(); ++i) {
         terms_[call.results[i]] = cast(results.at(i), first_.values[call.results[i]].dtype);
       }
@@ -253,10 +262,12 @@ class Translator {
     const Sizes shape = shape_in_runs(traces_, numbers);
     for (int run = 0; run < kRuns; ++run) {
       const TracedValue& each = value(numbers, run);
-      if (!each.known.defined() || each.dtype != first.dtype || each.known.size() == 0) refuse(kChanges);
+      if (!each.known.defined() || each.dtype != first.dtype || each.known.size() == 0)
+        refuse(kChanges);
     }
     if (std::ranges::all_of(shape, &Size::is_fixed)) {
-      if (kind_of(first.dtype) != NumberKind::kInteger || first.known.size() > kMaxRank) refuse(kChanges);
+      if (kind_of(first.dtype) != NumberKind::kInteger || first.known.size() > kMaxRank)
+        refuse(kChanges);
       Sizes sizes(first.known.size());
       for (int run = 0; run < kRuns; ++run) {
         const IntList integers = array_of(value(numbers, run).known).integers();

@@ -148,7 +148,8 @@ public final class ExportBlocks {
 
     Block transformer =
         new SequentialBlock()
-            .add(new IdEmbedding.Builder().setDictionarySize(TOKENS).setEmbeddingSize(WIDTH).build())
+            .add(
+                new IdEmbedding.Builder().setDictionarySize(TOKENS).setEmbeddingSize(WIDTH).build())
             .add(new TransformerEncoderBlock(WIDTH, 4, 4 * WIDTH, 0.1f, Activation::gelu))
             .add(Linear.builder().setUnits(TOKENS).build());
     export("transformer", transformer, tokens(24));

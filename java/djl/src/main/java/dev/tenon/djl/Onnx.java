@@ -119,7 +119,9 @@ public final class Onnx {
     return name;
   }
 
-  /** Takes over {@code batch}, and gives what {@code use} makes of the outputs before they close. */
+  /**
+   * Takes over {@code batch}, and gives what {@code use} makes of the outputs before they close.
+   */
   private static <T> T run(
       Block block, NDList examples, List<NDArray> batch, Function<NDList, T> use) {
     Device device = examples.head().getDevice();

@@ -169,7 +169,9 @@ class OnnxExportTest extends EngineFixture {
 
   @Test
   void inputsKeepTheirNamesAndMayHaveTheBatchOnAnyAxis() throws Exception {
-    Block block = new LambdaBlock(all -> new NDList(all.get("steps").mul(all.get("mask")).sum(new int[] {0})));
+    Block block =
+        new LambdaBlock(
+            all -> new NDList(all.get("steps").mul(all.get("mask")).sum(new int[] {0})));
     NDArray steps = noise(4, BATCH, 3);
     NDArray mask = noise(4, 1, 1);
     steps.setName("steps");
