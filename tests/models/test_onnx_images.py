@@ -15,6 +15,7 @@ from tenon_model import Model
 
 RANDOM = np.random.default_rng(0)
 HUGE = 2**31 - 1
+onnxruntime.set_default_logger_severity(3)
 
 
 def noise(*shape):
@@ -68,7 +69,7 @@ def by_tenon(model, feeds):
 
 class OperatorTest(unittest.TestCase):
     def check(self, operator, opset, *inputs, oracle=by_runtime, **attributes):
-        with self.subTest(operator, opset=opset, shape=inputs[0].shape, **attributes):
+        with self.subTest(operator, opset=opset, first=inputs[0].shape, **attributes):
             model, feeds = one_node(operator, opset, inputs, **attributes)
             for ours, theirs in zip(by_tenon(model, feeds), oracle(model, feeds), strict=True):
                 self.assertEqual((ours.dtype, ours.shape), (theirs.dtype, theirs.shape))
@@ -239,7 +240,7 @@ class BadInputTest(unittest.TestCase):
             ("CenterCropPad", [x, longs(2)], {}, "4 axes"),
             ("MaxPool", [x], {"kernel_shape": [HUGE, 1], "dilations": [HUGE, 1]}, "does not fit"),
             ("MaxPool", [x], {"kernel_shape": [2]}, "kernel"),
-            ("MaxPool", [x], {"kernel_shape": [HUGE, 1], "pads": [HUGE, 0, HUGE, 0]}, ""),
+            ("MaxPool", [x], {"kernel_shape": [HUGE, 1], "pads": [HUGE, 0, HUGE, 0]}, "limit"),
             ("AveragePool", [x], {"kernel_shape": [2, 2], "strides": [0, 1]}, "strides"),
             ("LpPool", [x], {"kernel_shape": [2, 2], "p": 0}, "p is 0"),
             ("MaxUnpool", [x, np.full(x.shape, 999)], {"kernel_shape": [1, 1]}, "999"),

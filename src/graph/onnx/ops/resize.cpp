@@ -1,6 +1,7 @@
 // Resize and Upsample, one axis at a time. Each position of the result is a weighted sum of a few
 // taps, whose table is made on the host.
 #include <cmath>
+#include <limits>
 
 #include "graph/operator.h"
 
@@ -9,6 +10,7 @@ namespace {
 
 // Of one axis's table.
 constexpr double kMostTaps = 1 << 26;
+constexpr double kHalfUlp = std::numeric_limits<float>::epsilon() / 2;
 
 enum class Mode { kNearest, kLinear, kCubic };
 enum class Rounding { kHalfDown, kHalfUp, kDown, kUp, kDownUnlessShrinking };
@@ -78,7 +80,12 @@ struct Stretch {
   double crop_end = 1;
 
   double scale() const { return scale_up / scale_down; }
-  double unscaled(double position) const { return position * scale_down / scale_up; }
+  double unscaled(double position) const {
+    const double exact = position * scale_down / scale_up;
+    // A scale from the file has been rounded to float32, which must not be what breaks a tie.
+    const double tie = std::round(2 * exact) / 2;
+    return scale_down == 1 && std::fabs(exact - tie) <= kHalfUlp * tie ? tie : exact;
+  }
   bool is_idle() const { return to == from && scale() == 1 && crop_start == 0 && crop_end == 1; }
 
   // Where a position of the result lies in the input.

@@ -14,6 +14,9 @@ int64_t window_count(const Sliding& sliding, int axis, int64_t size, bool rounds
 }
 
 Array tap_places(const Sliding& sliding, int axis, int64_t windows, Device device) {
+  constexpr int64_t kMostTaps = 1 << 28;
+  require(windows <= kMostTaps / sliding.kernel[axis], "spatial axis ", axis, " has ", windows,
+          " windows of ", sliding.kernel[axis], " taps, but the limit is 2^28 taps in all");
   const Array starts = positions(windows, device) * sliding.strides[axis] - sliding.before[axis];
   return unsqueeze(starts, 1) + positions(sliding.kernel[axis], device) * sliding.dilations[axis];
 }
