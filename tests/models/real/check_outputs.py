@@ -1,9 +1,13 @@
 """Compares the outputs of real ONNX models with ONNX Runtime's, at two shapes of input each."""
 
+import tempfile
+from pathlib import Path
+
 import numpy as np
 import onnx
 from measures import by_runtime, check_each, error_of, report, report_error
 from model_files import path_of
+from PIL import Image, ImageDraw
 from tenon_model import Model
 from tokenizers import Tokenizer
 
@@ -24,6 +28,8 @@ KOKORO_TENSORS = [
     "/encoder/N_proj/Conv_output_0",
     "/decoder/decoder/generator/ups.0/ConvTranspose_output_0",
 ]
+# The spectrum of those sines. From there on, the waveform is well behaved again.
+KOKORO_HARMONICS = "/decoder/decoder/generator/Concat_3_output_0"
 
 
 def noise(*shape, scale=1.0):
@@ -36,6 +42,18 @@ def ids(*shape, low=1000, high=20000):
 
 def images(*shapes):
     return [[noise(*shape)] for shape in shapes]
+
+
+def pages(batch, height, width):
+    """With lines of writing. In noise a reader of text finds nothing, and gives only rounding."""
+    drawn = []
+    for page in range(batch):
+        image = Image.new("RGB", (width, height), "white")
+        for line, top in enumerate(range(8, height - 24, 40)):
+            words = SENTENCES[(page + line) % len(SENTENCES)]
+            ImageDraw.Draw(image).text((8, top), words, fill="black", font_size=20)
+        drawn.append(np.asarray(image, np.float32).transpose(2, 0, 1) / 127.5 - 1)
+    return [np.stack(drawn)]
 
 
 def sentences(count):
@@ -78,9 +96,9 @@ CALLS = {
     "smollm2": lambda: steps_after_a_past(layers=30, heads=3),
     "whisper-encoder": lambda: images((1, 80, 3000), (2, 80, 3000)),
     "whisper-decoder": lambda: [[ids(1, count), noise(1, 1500, 384)] for count in (1, 12)],
-    "ocr-det": lambda: images((1, 3, 640, 640), (2, 3, 96, 160)),
-    "ocr-rec": lambda: images((1, 3, 48, 320), (2, 3, 48, 104)),
-    "ocr-cls": lambda: images((1, 3, 48, 192), (3, 3, 48, 100)),
+    "ocr-det": lambda: [pages(1, 640, 640), pages(2, 96, 160)],
+    "ocr-rec": lambda: [pages(1, 48, 320), pages(2, 48, 104)],
+    "ocr-cls": lambda: [pages(1, 48, 192), pages(3, 48, 100)],
     "magika": lambda: [[ids(batch, 2048, low=0, high=257).astype(np.int32)] for batch in (1, 3)],
     "silero": lambda: [sound(1, 576, 16000), sound(3, 288, 8000)],
     "piper": lambda: [phonemes(40), phonemes(13)],
@@ -95,28 +113,51 @@ def with_outputs(path, names) -> bytes:
     return model.SerializeToString()
 
 
+def with_input(path, name) -> onnx.ModelProto:
+    """The caller gives that inner value, as a last input."""
+    model = onnx.load(path)
+    model.graph.node.remove(next(node for node in model.graph.node if name in node.output))
+    model.graph.input.append(onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None))
+    return model
+
+
 def least_cosine(ours, theirs, mask) -> float:
     """Among the sentences' embeddings, which are the means over their tokens."""
     a, b = ((states * mask[..., None]).sum(1) for states in (ours, theirs))
     return float(np.min((a * b).sum(1) / np.linalg.norm(a, axis=1) / np.linalg.norm(b, axis=1)))
 
 
-def check(name: str) -> bool:
-    source = path_of(name)
-    model = Model(source)
-    if name == "kokoro":
-        model, source = model.select(KOKORO_TENSORS), with_outputs(source, KOKORO_TENSORS)
-    calls = CALLS[name]()
+def compare(name: str, model: Model, source, calls) -> bool:
     results = []
     for call, theirs in zip(calls, by_runtime(source, calls), strict=True):
         ours = model.run(call)
         what = f"{name} on {call[0].shape}"
         if name == "minilm-int8":
             cosine = least_cosine(ours[0], theirs[0], call[1])
-            results.append(report(what, f"cosine {cosine:.4f}", cosine >= LEAST_COSINE))
+            results.append(report(what, f"cosine {cosine:.5f}", cosine >= LEAST_COSINE))
         else:
             results.append(report_error(what, error_of(ours, theirs)))
     return all(results)
+
+
+def compare_kokoro(source, calls) -> bool:
+    """Up to the sines, and then from the spectrum that Tenon made of them to the waveform."""
+    whole = Model(source)
+    inner = whole.select(KOKORO_TENSORS), with_outputs(source, KOKORO_TENSORS)
+    agrees_inside = compare("kokoro's inner tensors", *inner, calls)
+    harmonics = whole.select([KOKORO_HARMONICS])
+    calls = [call + harmonics.run(call) for call in calls]
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "model.onnx"
+        onnx.save(with_input(source, KOKORO_HARMONICS), path)
+        return compare("kokoro's waveform", Model(path), path, calls) and agrees_inside
+
+
+def check(name: str) -> bool:
+    source, calls = path_of(name), CALLS[name]()
+    if name == "kokoro":
+        return compare_kokoro(source, calls)
+    return compare(name, Model(source), source, calls)
 
 
 if __name__ == "__main__":

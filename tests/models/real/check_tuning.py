@@ -7,7 +7,7 @@ import exports
 import numpy as np
 import torch
 import transformers
-from binding import IN_PLACE, RECORD, Array, call, run
+from binding import RECORD, Array, call, run
 from measures import by_runtime, check_each, error_of, report, report_error
 from model_files import path_of
 from tenon_model import TRAINING, WEIGHT, Model, from_numpy, to_numpy
@@ -102,7 +102,7 @@ def check(name: str) -> bool:
             results.append(report_error(what, gradient_error(pairs, original)))
         optimizer.step()
         for weight in weights.values():
-            run("sgd_update", weight, weight.grad(), None, LEARNING_RATE, flags=IN_PLACE)
+            run("sgd_update", weight, weight.grad(), None, LEARNING_RATE)
     figures = ", ".join(f"{loss:.3f}" for loss in losses)
     results.append(report(f"{name}: the loss falls", figures, all(np.diff(losses) < 0)))
 
