@@ -43,6 +43,8 @@ class Folder {
   std::string file(const char* name) const { return (path_ / name).string(); }
 
   std::string write(const char* name, std::string_view bytes) const {
+    // Some file systems wait for the disk when a file is written over.
+    std::filesystem::remove(path_ / name);
     std::ofstream(file(name), std::ios::binary) << bytes;
     return file(name);
   }
