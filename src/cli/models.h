@@ -8,8 +8,8 @@
 namespace tenon::cli {
 
 /// Gives the exit status, which is 0 only if the model will run.
-int describe_model(std::ostream& out, const std::vector<std::string>& words);
+int describe_model(std::ostream& out, const std::vector<std::string>& given);
 
-void run_model(std::ostream& out, const std::vector<std::string>& words);
+void run_model(std::ostream& out, const std::vector<std::string>& given);
 
 }  // namespace tenon::cli
