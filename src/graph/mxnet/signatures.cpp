@@ -108,6 +108,7 @@ int64_t count_outputs(const SymbolNode& node) {
     return std::max<int64_t>(1, std::ssize(parse_attribute("", node.setting("indices")).integers));
   }
   if (op == "RNN" && is_set(node, "state_outputs")) return node.setting("mode") == "lstm" ? 3 : 2;
+  if (op == "LeakyReLU") return node.setting("act_type") == "rrelu" ? 2 : 1;
   if (op == "topk") return node.setting("ret_typ") == "both" ? 2 : 1;
   if (op == "_contrib_MultiBoxTarget") return 3;
   return op == "moments" || op == "_contrib_box_encode" ? 2 : 1;
@@ -119,13 +120,15 @@ std::string output_name(const SymbolNode& node, int64_t output) {
     return text(node.name, node.name.empty() ? "" : "_", part);
   };
   const auto one_of = [&](Names parts) { return named(parts.begin()[output]); };
-  if (op == "RNN") return one_of({"output", "state", "state_cell"});
+  if (op == "RNN") return one_of({"output", "state_output", "statecell_output"});
   if (op == "_contrib_MultiBoxTarget") return one_of({"loc_target", "loc_mask", "cls_target"});
+  if (op == "LeakyReLU") return one_of({"output", "mask"});
   if (op == "make_loss") return named("loss");
+  if (op == "_npi_std") return named("std");
+  if (op == "_npi_var") return named("var");
   if (is_among(op, {"_npi_concatenate", "_npi_matmul"})) return named("out");
   // Outputs are numbered if there are several, even if only the backward pass sees the others.
   const bool is_numbered = op == "SliceChannel" || op == "sort" || op == "_contrib_box_nms" ||
-                           op == "_npi_std" || op == "_npi_var" ||
                            (op == "topk" && node.setting("ret_typ") == "value") || output > 0 ||
                            count_outputs(node) > 1;
   return named(is_numbered ? text("output", output) : "output");

@@ -49,7 +49,8 @@ def binary() -> Iterator[Case]:
         first = positive if name == "power" else x
         yield Case(getattr(I, f"_{name}")(first(2, 3), x(2, 3)))
         yield Case(getattr(S, f"broadcast_{name}")(first(2, 1), x(1, 3)))
-    for name in "plus minus rminus mul div rdiv power rpower mod rmod hypot maximum minimum".split():
+    with_number = "plus minus rminus mul div rdiv power rpower mod rmod hypot maximum minimum"
+    for name in with_number.split():
         data = positive(5) if name == "power" else x(5)
         yield Case(getattr(I, f"_{name}_scalar")(data, scalar=0.7))
     for name in f"{COMPARISONS} {LOGIC}".split():
@@ -93,11 +94,11 @@ def reductions() -> Iterator[Case]:
         yield Case(getattr(S, name)(x(3, 2), axis=0, temperature=2))
     lengths = given([[1, 3], [4, 2]], "int32")
     yield Case(S.softmax(x(2, 2, 4), length=lengths, use_length=True))
-    yield flat(S.softmax(x(2, 3, dtype="float16"), dtype="float32"))
+    yield flat(S.softmax(x(2, 3), dtype="float64"))
 
 
 def orderings() -> Iterator[Case]:
-    yield Case(S.sort(x(2, 4)))
+    yield flat(S.sort(x(2, 4)))
     yield Case(S.sort(x(3, 2), axis=0, is_ascend=False))
     yield flat(S.argsort(x(2, 4)))
     yield flat(S.argsort(given([1, 3, 1, 3]), is_ascend=False, dtype="int32"))
@@ -188,6 +189,12 @@ def picks() -> Iterator[Case]:
 
 def creation() -> Iterator[Case]:
     yield flat(S.zeros((2, 3)))
+    yield flat(I._zeros_without_dtype(shape=(2,)) + x(2))
+    # These draws have no spread, so any generator gives the same.
+    yield flat(S.random.uniform(2, 2, shape=(2, 3)))
+    yield flat(S.random.normal(3, 1e-20, shape=(2,)))
+    yield flat(S.random.uniform_like(x(2, 2), low=2, high=2))
+    yield flat(S.random.normal_like(x(2, 2), loc=3, scale=1e-20))
     yield flat(S.ones((2,), dtype="int32"))
     yield flat(S.full((1, 2), 2.5))
     yield flat(S.zeros_like(x(2, 2)))

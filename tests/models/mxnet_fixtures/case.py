@@ -30,7 +30,7 @@ def positive(*shape: int) -> mx.sym.Symbol:
 
 
 def listed(array: np.ndarray) -> dict[str, Any]:
-    digits = [float(f"{v:.7g}") for v in array.flat] if array.dtype.kind == "f" else None
+    digits = [float(str(v)) for v in array.flat] if array.dtype.kind == "f" else None
     flat = array.ravel().tolist() if digits is None else digits
     return {"dtype": array.dtype.name, "shape": list(array.shape), "values": flat}
 
@@ -44,6 +44,8 @@ class Case:
     equivalent: mx.sym.Symbol | None = None
     # Variables that are not differentiated, such as indices.
     fixed: list[mx.sym.Symbol] = field(default_factory=list)
+    # The JSON that Tenon is given, where that is not what MXNet would write for the symbol.
+    graph: dict[str, Any] | None = None
 
     def record(self) -> dict[str, Any]:
         symbol = self.symbol if self.equivalent is None else self.equivalent
@@ -66,8 +68,9 @@ class Case:
             executor.backward([mx.nd.array(seed(o.shape), dtype=o.dtype) for o in outputs])
         variables = set(self.symbol.list_inputs())
         return {
-            "symbol": json.loads(self.symbol.tojson()),
+            "symbol": self.graph or json.loads(self.symbol.tojson()),
             "training": self.training,
+            "runs_in_mxnet": self.equivalent is None,
             "inner": [n for n in self.symbol.get_internals().list_outputs() if n not in variables],
             "inputs": {name: listed(values[name]) for name in inputs},
             "statistics": {name: listed(values[name]) for name in statistics},
@@ -78,7 +81,7 @@ class Case:
 
 
 def seed(shape: tuple[int, ...]) -> np.ndarray:
-    """The gradient that each output is given. test_mxnet_operators.py gives the same."""
+    """The gradient that each output is given. mxnet_cases.py gives the same."""
     return np.cos(np.arange(np.prod(shape))).reshape(shape)
 
 

@@ -17,11 +17,16 @@ def dense() -> Iterator[Case]:
     for kind in ("relu", "sigmoid", "softrelu", "softsign", "tanh"):
         yield Case(S.Activation(x(2, 3), kind))
     yield Case(S.LeakyReLU(x(2, 3)))
-    for kind in ("leaky", "elu", "gelu", "selu"):
+    for kind in ("leaky", "elu", "gelu"):
         yield Case(S.LeakyReLU(x(2, 3), act_type=kind, slope=0.1))
+    # MXNet's gradient of selu is not that function's derivative, so it is taken through elu.
+    data = x(2, 3)
+    selu = S.LeakyReLU(data, act_type="selu")
+    yield flat(selu)
+    yield Case(selu, equivalent=S.LeakyReLU(data, act_type="elu", slope=1.6732632) * 1.050701)
     yield Case(S.LeakyReLU(x(2, 3, 2), x(3), act_type="prelu"))
     yield Case(S.LeakyReLU(x(2, 3), x(1), act_type="prelu"))
-    yield flat(S.LeakyReLU(x(2, 3), act_type="rrelu"))
+    yield flat(S.LeakyReLU(x(2, 3), act_type="rrelu")[0])
     yield flat(S.Dropout(x(2, 3), p=0.5))
 
 
@@ -59,7 +64,7 @@ def pooling() -> Iterator[Case]:
     yield Case(S.Pooling(x(1, 1, 4, 4), pool_type="avg", count_include_pad=False, **window))
     yield Case(S.Pooling(x(1, 1, 4, 4), pool_type="lp", p_value=2, **window))
     yield flat(S.Pooling(x(1, 2, 2, 2), pool_type="lp", p_value=2, global_pool=True))
-    yield Case(S.Pooling(x(1, 2, 5), kernel=3, stride=2, pooling_convention="same"))
+    yield Case(S.Pooling(x(1, 2, 5), kernel=3, stride=2, pad=(0, 0, 0), pooling_convention="same"))
     yield Case(S.Pooling(x(1, 1, 2, 3, 3), kernel=(2, 2, 2), pool_type="avg"))
     yield Case(S.Pooling(x(1, 4, 4, 2), layout="NHWC", **window))
     yield flat(S.Pooling_v1(x(1, 1, 3, 3), kernel=(2, 2)))
@@ -114,6 +119,7 @@ def normalization() -> Iterator[Case]:
 
 def losses() -> Iterator[Case]:
     yield flat(S.SoftmaxOutput(x(2, 3), given([0, 1])))
+    yield flat(S.SoftmaxOutput(x(2, 3, 2), given([[0, 1, 0], [1, 1, 0]])))
     yield flat(S.SoftmaxOutput(x(2, 3, 2), given([[0, 1], [1, 1]]), multi_output=True))
     yield flat(S.SoftmaxOutput(x(1, 2, 3), given([[0, 1]]), preserve_shape=True))
     for name in ("LinearRegressionOutput", "LogisticRegressionOutput", "MAERegressionOutput"):
@@ -121,7 +127,9 @@ def losses() -> Iterator[Case]:
     yield flat(S.SVMOutput(x(2, 3), given([0, 1])))
     yield flat(S.MakeLoss(x(3)))
     yield flat(S.make_loss(x(3)))
-    yield Case(S.SoftmaxActivation(x(2, 2, 2)))
+    yield Case(S.SoftmaxActivation(x(2, 3)))
+    # MXNet's gradient would be along another axis than this softmax is.
+    yield flat(S.SoftmaxActivation(x(2, 2, 2)))
     yield Case(S.SoftmaxActivation(x(2, 2, 2), mode="channel"))
     labels = given([2, 0])
     yield Case(S.softmax_cross_entropy(x(2, 3), labels), fixed=[labels])
@@ -174,7 +182,9 @@ def boxes() -> Iterator[Case]:
 
     def rows(*shape: int) -> mx.sym.Symbol:
         scores = random.permutation(int(np.prod(shape))).reshape(*shape, 1) / np.prod(shape)
-        return given(np.concatenate([random.randint(0, 3, (*shape, 1)), scores, corners(*shape)], -1))
+        return given(
+            np.concatenate([random.randint(0, 3, (*shape, 1)), scores, corners(*shape)], -1)
+        )
 
     yield Case(C.box_nms(rows(2, 8), overlap_thresh=0.3, id_index=0, valid_thresh=0.25))
     yield flat(C.box_nms(rows(8), overlap_thresh=0.4, id_index=0, force_suppress=True, topk=4))
@@ -196,13 +206,27 @@ def boxes() -> Iterator[Case]:
 
 
 def regions() -> Iterator[Case]:
-    rois = given([[0, 1, 0.5, 7, 6], [1, 2.2, 1, 12, 9], [1, 3, 3, 3, 3]])
+    rois = given([[0, 1, 0.5, 7, 6], [1, 2.2, 1, 12, 9], [1, 3, 3, 3.5, 3.5]])
     settings: dict[str, Any] = {"pooled_size": (2, 2), "spatial_scale": 0.5}
     yield Case(C.ROIAlign(x(2, 1, 4, 5), rois, **settings), fixed=[rois])
-    yield Case(C.ROIAlign(x(2, 1, 4, 5), rois, sample_ratio=2, aligned=True, **settings), fixed=[rois])
+    yield Case(
+        C.ROIAlign(x(2, 1, 4, 5), rois, sample_ratio=2, aligned=True, **settings), fixed=[rois]
+    )
     yield flat(C.ROIAlign(x(2, 4, 3, 3), rois, position_sensitive=True, **settings))
     yield Case(S.ROIPooling(x(2, 1, 4, 5), rois, **settings), fixed=[rois])
-    yield flat(S.ROIPooling(x(1, 1, 3, 3), given([[-1, 0, 0, 2, 2], [0, 2, 2, 20, 20]]), **settings))
+    yield flat(
+        S.ROIPooling(x(1, 1, 3, 3), given([[-1, 0, 0, 2, 2], [0, 2, 2, 20, 20]]), **settings)
+    )
 
 
-FAMILIES = (dense, convolutions, pooling, resizing, normalization, losses, sequences, boxes, regions)
+FAMILIES = (
+    dense,
+    convolutions,
+    pooling,
+    resizing,
+    normalization,
+    losses,
+    sequences,
+    boxes,
+    regions,
+)

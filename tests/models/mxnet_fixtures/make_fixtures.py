@@ -5,26 +5,27 @@ import json
 import os
 from pathlib import Path
 
-# MXNet's own kernels are the reference: oneDNN's differ from them in what padding counts for.
-os.environ.update(MXNET_MKLDNN_ENABLED="0", MXNET_SUBGRAPH_BACKEND="NONE")
-
-import mxnet as mx
-import numpy as np
-from mxnet.gluon import nn
+# MXNet's own kernels are the reference, so oneDNN's are switched off.
+os.environ.update(MXNET_MKLDNN_ENABLED="0", MXNET_USE_MKLDNN_RNN="0", MXNET_SUBGRAPH_BACKEND="NONE")
 
 import array_cases
 import layer_cases
+import mxnet as mx
+import numpy as np
 import numpy_cases
+import older_cases
+from mxnet.gluon import nn
 
 FOLDER = Path(__file__).parent
 
 
 def write_operators() -> None:
-    families = (*array_cases.FAMILIES, *layer_cases.FAMILIES)
+    families = (*array_cases.FAMILIES, *layer_cases.FAMILIES, *older_cases.FAMILIES)
     records = [case.record() for family in families for case in family()]
     with mx.util.np_shape(True):
         records += [case.record() for family in numpy_cases.FAMILIES for case in family()]
-    text = json.dumps(records, separators=(",", ":"))
+    known = sorted(mx.operator.get_all_registered_operators())
+    text = json.dumps({"operators": known, "cases": records}, separators=(",", ":"))
     (FOLDER / "operators.json.gz").write_bytes(gzip.compress(text.encode(), mtime=0))
 
 

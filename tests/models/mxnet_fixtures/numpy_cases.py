@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 import mxnet as mx
+from array_cases import HALVES
 
 import case
-from array_cases import HALVES
 from case import Case, flat
 
 N = mx.sym.np
@@ -28,7 +28,7 @@ def pointwise() -> Iterator[Case]:
     )
     yield from (Case(getattr(N, name)(x(3, low=0.1, high=0.9))) for name in smooth.split())
     yield Case(N.arccosh(x(3, low=1.1, high=3)))
-    for name in "ceil fix floor rint sign trunc logical_not".split():
+    for name in ("ceil", "fix", "floor", "rint", "sign", "trunc", "logical_not"):
         yield flat(getattr(N, name)(given(HALVES)))
     for name in ("isnan", "isinf"):
         yield flat(getattr(N, name)(given([1, float("nan"), float("inf")])))
@@ -40,7 +40,7 @@ def pointwise() -> Iterator[Case]:
         yield Case(function(x(3, low=0.2), 0.7))
         yield Case(function(0.7, x(3)))
     yield flat(given([1, 2], "int32") / 2)
-    for name in "equal not_equal greater greater_equal less less_equal".split():
+    for name in ("equal", "not_equal", "greater", "greater_equal", "less", "less_equal"):
         yield flat(getattr(N, name)(given([[0], [1]]), given([-1, 0, 1])))
         yield flat(getattr(N, name)(given([0, 1, 2]), 1))
     yield flat(N.where(given([True, False], "bool"), x(2, 1), x(2)))

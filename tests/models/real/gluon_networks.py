@@ -22,7 +22,7 @@ WORDS = 100
 @dataclass
 class Network:
     build: Callable[[], gluon.HybridBlock]
-    # Inputs of different shapes. The first also sets the running statistics.
+    # Inputs of different shapes. The largest also sets the running statistics.
     trials: list[Inputs]
 
 
@@ -81,7 +81,9 @@ SMALL = (2, 3, 64, 64), (1, 3, 96, 128)
 UNTRAINED = {"pretrained_base": False}
 NETWORKS = {
     SSD: from_zoo(SSD, (2, 3, 128, 160), (1, 3, 512, 512), classes=["a", "b", "c"], **UNTRAINED),
-    "yolo3_darknet53_voc": from_zoo("yolo3_darknet53_voc", *SMALL, **UNTRAINED),
+    "yolo3_darknet53_voc": from_zoo(
+        "yolo3_darknet53_voc", (2, 3, 64, 96), (1, 3, 416, 416), **UNTRAINED
+    ),
     "resnet50_v1": from_zoo("resnet50_v1", (2, 3, 64, 96), (1, 3, 224, 224)),
     "mobilenet1.0": from_zoo("mobilenet1.0", (2, 3, 64, 96), (1, 3, 224, 224)),
     "bert": Network(bert, [sentences(2, 12), sentences(3, 7)]),
@@ -93,7 +95,9 @@ NETWORKS = {
     "resnest14": from_zoo("resnest14", *SMALL),
     "simple_pose_resnet18_v1b": from_zoo("simple_pose_resnet18_v1b", *SMALL, **UNTRAINED),
     "center_net_resnet18_v1b_voc": from_zoo("center_net_resnet18_v1b_voc", *SMALL, **UNTRAINED),
-    "psp_resnet50_ade": from_zoo("psp_resnet50_ade", *SMALL, crop_size=64, **UNTRAINED),
+    "psp_resnet50_ade": from_zoo(
+        "psp_resnet50_ade", (2, 3, 64, 64), (1, 3, 64, 64), crop_size=64, **UNTRAINED
+    ),
     "mask_rcnn_resnet18_v1b_coco": from_zoo(
         "mask_rcnn_resnet18_v1b_coco",
         (1, 3, 96, 128),
@@ -106,11 +110,13 @@ NETWORKS = {
 }
 
 
-def run_in_mxnet(symbol: mx.sym.Symbol, weights: Path, inputs: Inputs, training=False) -> Inputs:
+def run_in_mxnet(
+    symbol: mx.sym.Symbol, weights: Path, inputs: dict[str, np.ndarray], training=False
+) -> Inputs:
     stored = mx.nd.load(str(weights))
     arguments = {name[4:]: value for name, value in stored.items() if name.startswith("arg:")}
     statistics = {name[4:]: value for name, value in stored.items() if name.startswith("aux:")}
-    arguments |= {name: mx.nd.array(value) for name, value in by_name(inputs).items()}
+    arguments |= {name: mx.nd.array(value, dtype=value.dtype) for name, value in inputs.items()}
     executor = symbol.bind(mx.cpu(), arguments, grad_req="null", aux_states=statistics)
     return [output.asnumpy() for output in executor.forward(training)]
 
@@ -123,7 +129,7 @@ def by_name(inputs: Inputs) -> dict[str, np.ndarray]:
 def take_statistics(symbol: Path, weights: Path, inputs: Inputs) -> None:
     """Sets batch norm's from a real batch, or the values of a deep random network would vanish."""
     # A few pixels say little of a channel's variance, and one near 0 would magnify rounding.
-    margin = 0.2
+    margin = 0.1
     graph = json.loads(symbol.read_text())
     norms = [node for node in graph["nodes"] if "BatchNorm" in node["op"]]
     if not norms:
@@ -131,7 +137,9 @@ def take_statistics(symbol: Path, weights: Path, inputs: Inputs) -> None:
     for node in norms:
         node.setdefault("attrs", {}).update(eps=str(margin), use_global_stats="False")
     graph["heads"] = [node["inputs"][0] for node in norms]
-    seen = run_in_mxnet(mx.sym.load_json(json.dumps(graph)), weights, inputs, training=True)
+    seen = run_in_mxnet(
+        mx.sym.load_json(json.dumps(graph)), weights, by_name(inputs), training=True
+    )
     stored = mx.nd.load(str(weights))
     for node, values in zip(norms, seen, strict=True):
         channels = values.swapaxes(0, 1).reshape(values.shape[1], -1)
@@ -141,17 +149,44 @@ def take_statistics(symbol: Path, weights: Path, inputs: Inputs) -> None:
     mx.nd.save(str(weights), stored)
 
 
+@mx.init.register
+class NearOne(mx.init.Initializer):
+    def _init_weight(self, _, values):
+        mx.random.uniform(0.7, 1.3, out=values)
+
+
+def initialize(network: gluon.HybridBlock) -> None:
+    """Gluon's own scales of 1 and shifts of 0 would hide an engine's ignoring them.
+
+    Shifts near 1 also keep most units of a ReLU active. Without that a deep random network is
+    chaotic, and MXNet's own outputs move by 5e-5 when its input changes in the last bit.
+    """
+    for name, parameter in network.collect_params().items():
+        if isinstance(parameter, gluon.Constant):
+            continue
+        if name.endswith(("gamma", "beta", "_var")):
+            parameter.init = NearOne()
+        elif name.endswith(("bias", "_mean")):
+            parameter.init = mx.init.Normal(0.1)
+        elif "_rpn" in name:
+            # Larger weights throw proposals out of the image, where their scores tie exactly.
+            parameter.init = mx.init.Normal(0.002)
+        else:
+            parameter.init = mx.init.Xavier(factor_type="in", magnitude=6)
+    network.initialize()
+
+
 def export(name: str, folder: Path) -> tuple[Path, Path]:
     """Gives the files of the symbol and of its weights, and makes them if they are not there."""
     symbol, weights = folder / f"{name}-symbol.json", folder / f"{name}-0000.params"
     if symbol.exists():
         return symbol, weights
     mx.random.seed(0)
-    inputs = NETWORKS[name].trials[0]
+    inputs = max(NETWORKS[name].trials, key=lambda trial: trial[0].size)
     with mx.name.NameManager(), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         network = NETWORKS[name].build()
-        network.initialize(mx.init.Xavier(magnitude=4))
+        initialize(network)
         network.hybridize()
         network(*map(mx.nd.array, inputs))
     network.export(str(folder / "unfinished"))

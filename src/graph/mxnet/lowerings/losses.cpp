@@ -5,18 +5,14 @@
 namespace tn::graph::mxnet {
 namespace {
 
-Array softmax_of_each_example(const Array& x) {
-  return reshape(op<"softmax">(as_rows(x)), x.shape());
-}
-
 Array softmax_output(const Call& call) {
   if (call.flag("multi_output")) return op<"softmax">(call[0], 1);
-  return call.flag("preserve_shape") ? op<"softmax">(call[0]) : softmax_of_each_example(call[0]);
+  if (call.flag("preserve_shape")) return op<"softmax">(call[0]);
+  return reshape(op<"softmax">(as_rows(call[0])), call[0].shape());
 }
 
 Array softmax_activation(const Call& call) {
-  if (call.text("mode", "instance") == "channel") return op<"softmax">(call[0], 1);
-  return softmax_of_each_example(call[0]);
+  return op<"softmax">(call[0], call.text("mode", "instance") == "channel" ? 1 : -1);
 }
 
 Array softmax_cross_entropy(const Call& call) {

@@ -72,22 +72,27 @@ Array activation(const Call& call) {
   return kind == "softrelu" ? op<"softplus">(call[0]) : op<"softsign">(call[0]);
 }
 
-Array leaky_relu(const Call& call) {
+// The slopes are a second output.
+Arrays random_leaky_relu(const Call& call) {
   const Array& x = call[0];
-  const std::string_view kind = call.text("act_type", "leaky");
-  if (kind == "leaky") return op<"leaky_relu">(x, call.real("slope", 0.25));
-  if (kind == "elu") return op<"elu">(x, call.real("slope", 0.25));
-  if (kind == "gelu") return op<"gelu">(x);
-  if (kind == "selu") return op<"selu">(x);
-  if (kind == "prelu") {
-    const bool is_per_channel = call[1].rank() == 1 && x.rank() > 1;
-    return op<"leaky_relu">(x, is_per_channel ? along_axis(call[1], 1, x.rank()) : call[1]);
-  }
   const double lowest = call.real("lower_bound", 0.125);
   const double highest = call.real("upper_bound", 0.334);
-  if (!call.is_training()) return op<"leaky_relu">(x, (lowest + highest) / 2);
-  return op<"leaky_relu">(x,
-                          op<"random_uniform">(x.shape(), lowest, highest, x.dtype(), x.device()));
+  const Array slopes = call.is_training()
+                           ? op<"random_uniform">(x.shape(), lowest, highest, x.dtype(), x.device())
+                           : filled_like(x, (lowest + highest) / 2, x.dtype());
+  return {op<"leaky_relu">(x, slopes), slopes};
+}
+
+Arrays leaky_relu(const Call& call) {
+  const Array& x = call[0];
+  const std::string_view kind = call.text("act_type", "leaky");
+  if (kind == "leaky") return {op<"leaky_relu">(x, call.real("slope", 0.25))};
+  if (kind == "elu") return {op<"elu">(x, call.real("slope", 0.25))};
+  if (kind == "gelu") return {op<"gelu">(x)};
+  if (kind == "selu") return {op<"selu">(x)};
+  if (kind == "rrelu") return random_leaky_relu(call);
+  const bool is_per_channel = call[1].rank() == 1 && x.rank() > 1;
+  return {op<"leaky_relu">(x, is_per_channel ? along_axis(call[1], 1, x.rank()) : call[1])};
 }
 
 // Mixed precision converts floats alone.
