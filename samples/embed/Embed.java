@@ -79,6 +79,8 @@ public final class Embed {
     System.setProperty("slf4j.internal.verbosity", "ERROR");
     // DJL otherwise contacts a cloud metadata address as it starts.
     System.setProperty("OPT_OUT_TRACKING", "true");
+    // Hub fetches the model, so DJL has nothing to download.
+    System.setProperty("ai.djl.offline", "true");
     // Where DJL sees CUDA, it would download a tokenizer library that is built for it.
     System.setProperty("RUST_FLAVOR", "cpu");
     Embed program = new Embed(args);

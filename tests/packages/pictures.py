@@ -1,8 +1,5 @@
-"""What the notebook on pictures needs: a small image model, a hub that serves it, and pictures."""
+"""What a user brings to the notebook on pictures: an image model, and a folder of pictures."""
 
-import functools
-import http.server
-import threading
 from pathlib import Path
 
 import numpy as np
@@ -44,16 +41,3 @@ def write_pictures(folder: Path) -> None:
             picture.convert(mode).save(folder / name / f"{number}.{ending}")
     (folder / "red/notes.txt").write_text("not a picture")
     (folder / "README").write_text("not a class")
-
-
-class QuietHandler(http.server.SimpleHTTPRequestHandler):
-    def log_message(self, *_arguments) -> None:
-        pass
-
-
-def serve(folder: Path) -> http.server.HTTPServer:
-    """Serves the folder on the loopback address until `shutdown` is called."""
-    handler = functools.partial(QuietHandler, directory=folder)
-    server = http.server.HTTPServer(("127.0.0.1", 0), handler)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    return server

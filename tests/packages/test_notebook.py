@@ -134,37 +134,48 @@ class NotebookTest(OutsideTest):
         kernel.run("System.gc(); System.runFinalization();")
         self.assertEqual(accuracies(kernel.run(short)), learnt[:1])
 
-    def test_fine_tuning_on_a_folder_of_pictures(self) -> None:
+    def start_for_fine_tuning(self) -> Kernel:
         nbformat.validate(FINE_TUNING)
         self.assertEqual(FINE_TUNING_CELLS["set-up"], CELLS["set-up"])
-        pictures.write_model(self.folder / "hub/Xenova/resnet-18/resolve/main/onnx/model.onnx")
-        pictures.write_pictures(self.folder / "colours")
-        hub = pictures.serve(self.folder / "hub")
-        self.addCleanup(hub.server_close)
-        self.addCleanup(hub.shutdown)
-        self.environment["HF_ENDPOINT"] = f"http://127.0.0.1:{hub.server_port}"
         shutil.copy(only(DIST, "tenon-*-notebook.zip"), self.folder)
         status, output = self.set_up_as_colab_would()
         self.assertEqual(status, 0, output)
-        kernel = self.start("tenon", "tcp")
+        return self.start("tenon", "tcp")
 
-        own_folder = FINE_TUNING_CELLS["choices"].replace('Folder = ""', 'Folder = "colours"')
-        cells = FINE_TUNING_CELLS | {"choices": own_folder}
+    def fine_tune(self, kernel: Kernel, choices: str) -> dict[str, Output]:
+        cells = FINE_TUNING_CELLS | {"choices": f"{FINE_TUNING_CELLS['choices']}\n{choices}"}
         shown = {name: kernel.run(code) for name, code in cells.items()}
-        self.assertIn("notes.txt, which is not", shown["pictures"].text)
-        self.assertIn("24 training and 6 test pictures of [blue, green, red]", shown["pictures"].text)
         losses = [float(found) for found in re.findall(r"loss (\S+),", shown["training"].text)]
         self.assertEqual(len(losses), 5)
         self.assertLess(losses[-1], losses[0] / 2)
-        self.assertEqual(accuracies(shown["training"])[-1], 1)
         only(self.folder, "tuned/tuned-0000.params")
+        return shown
+
+    def test_fine_tuning_the_pretrained_resnet(self) -> None:
+        """It downloads the weights. Small pictures keep the training short."""
+        shown = self.fine_tune(self.start_for_fine_tuning(), "side = 96;")
+        self.assertIn("240 training and 60 test pictures", shown["pictures"].text)
+        print(shown["training"].text)
+        self.assertGreater(accuracies(shown["training"])[-1], 0.75)
+        (ROOT / "build/notebook").mkdir(exist_ok=True)
+        shown["predictions"].pictures[0].save(ROOT / "build/notebook/fine-tuning.png")
+
+    def test_fine_tuning_a_users_model_on_a_users_pictures(self) -> None:
+        pictures.write_model(self.folder / "own/colours.onnx")
+        pictures.write_pictures(self.folder / "colours")
+        self.environment["HF_ENDPOINT"] = (self.folder / "empty-mirror").as_uri()
+        kernel = self.start_for_fine_tuning()
+
+        choices = 'pictureFolder = "colours"; pretrained = "own/colours.onnx";'
+        shown = self.fine_tune(kernel, choices)
+        self.assertIn("notes.txt, which is not", shown["pictures"].text)
+        self.assertIn("24 training and 6 test pictures of [blue, green, red]", shown["pictures"].text)
+        self.assertEqual(accuracies(shown["training"])[-1], 1)
         (grid,) = shown["predictions"].pictures
         self.assertTrue(is_near(grid.getpixel((46, 46)), pictures.COLOURS["blue"]))
         self.assertTrue(is_near(grid.getpixel((5 * 92 + 46, 46)), pictures.COLOURS["red"]))
 
         kernel.run(FINE_TUNING_CELLS["choices"])
-        self.assertIn("240 training and 60 test", kernel.run(FINE_TUNING_CELLS["pictures"]).text)
-        kernel.run('pretrained = "nobody/nothing";')
         self.assertIn("cannot be downloaded", kernel.attempt(FINE_TUNING_CELLS["model"]).errors)
 
     def test_from_a_checkout_over_tcp(self) -> None:

@@ -19,7 +19,14 @@ public abstract class Alias implements EngineProvider {
     isNeeded =
         ServiceLoader.load(EngineProvider.class).stream()
             .filter(provider -> !Alias.class.isAssignableFrom(provider.type()))
+            .filter(provider -> !lacksItsRuntime(provider.type()))
             .noneMatch(provider -> name.equals(provider.get().getEngineName()));
+  }
+
+  /** DJL's ONNX zoos are in the jar of the engine, so a program may keep that jar for them alone. */
+  private static boolean lacksItsRuntime(Class<?> provider) {
+    return provider.getName().startsWith("ai.djl.onnxruntime.")
+        && provider.getResource("/ai/onnxruntime/OrtEnvironment.class") == null;
   }
 
   @Override
