@@ -146,7 +146,6 @@ class NotebookTest(OutsideTest):
         cells = FINE_TUNING_CELLS | {"choices": f"{FINE_TUNING_CELLS['choices']}\n{choices}"}
         shown = {name: kernel.run(code) for name, code in cells.items()}
         losses = [float(found) for found in re.findall(r"loss (\S+),", shown["training"].text)]
-        self.assertEqual(len(losses), 5)
         self.assertLess(losses[-1], losses[0] / 2)
         only(self.folder, "tuned/tuned-0000.params")
         return shown
@@ -155,6 +154,7 @@ class NotebookTest(OutsideTest):
         """It downloads the weights. Small pictures keep the training short."""
         shown = self.fine_tune(self.start_for_fine_tuning(), "side = 96;")
         self.assertIn("240 training and 60 test pictures", shown["pictures"].text)
+        self.assertEqual(len(accuracies(shown["training"])), 5)
         print(shown["training"].text)
         self.assertGreater(accuracies(shown["training"])[-1], 0.75)
         (ROOT / "build/notebook").mkdir(exist_ok=True)
@@ -166,7 +166,7 @@ class NotebookTest(OutsideTest):
         self.environment["HF_ENDPOINT"] = (self.folder / "empty-mirror").as_uri()
         kernel = self.start_for_fine_tuning()
 
-        choices = 'pictureFolder = "colours"; pretrained = "own/colours.onnx";'
+        choices = 'pictureFolder = "colours"; pretrained = "own/colours.onnx"; headEpochs = 20;'
         shown = self.fine_tune(kernel, choices)
         self.assertIn("notes.txt, which is not", shown["pictures"].text)
         self.assertIn("24 training and 6 test pictures of [blue, green, red]", shown["pictures"].text)

@@ -71,6 +71,18 @@ class GraphModelTest {
   }
 
   @Test
+  void itRunsWithOptimisationSwitchedOff() throws IOException {
+    assertTrue(Switch.OPTIMIZE_MODELS.isOn());
+    Switch.OPTIMIZE_MODELS.set(false);
+    try (GraphModel plain = load(SYMBOL)) {
+      assertFalse(Switch.OPTIMIZE_MODELS.isOn());
+      Scope.run(() -> assertHolds(plain.run(vector(5, 7)).get(0), -10, -21));
+    } finally {
+      Switch.OPTIMIZE_MODELS.set(true);
+    }
+  }
+
+  @Test
   void itRunsByPositionByNameAndOnOtherParameters() {
     Scope.run(
         () -> {

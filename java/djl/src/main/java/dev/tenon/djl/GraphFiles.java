@@ -12,6 +12,7 @@ import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -25,6 +26,7 @@ final class GraphFiles {
   static final String ONNX = ".onnx";
   static final String SYMBOL = "-symbol.json";
 
+  private static final byte[] ONNX_START = {0x08};
   private static final Pattern EPOCH = Pattern.compile("(?s)(.*?)(-[0-9]{4})?\\.params");
 
   /** An ONNX file or a symbol. It is null if the checkpoint holds the symbol. */
@@ -111,6 +113,11 @@ final class GraphFiles {
     return ParameterFile.holdsSymbol(file)
         ? Optional.of(new GraphFiles(null, file))
         : Optional.empty();
+  }
+
+  /** Whether a file starts as ONNX's do, with the version's field, and is no file of weights. */
+  static boolean isOnnx(LocalFile file) throws IOException {
+    return Arrays.equals(file.start(1), ONNX_START) && !holdsOnlyWeights(file.path);
   }
 
   private static boolean holdsOnlyWeights(Path file) {

@@ -4,17 +4,14 @@ import ai.djl.ndarray.NDManager;
 import ai.djl.util.Utils;
 import java.io.IOException;
 import java.io.InputStream;
-import java.nio.file.FileSystem;
 import java.nio.file.FileSystems;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.ProviderNotFoundException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Collectors;
-import java.util.zip.ZipException;
 
 /**
  * A file or folder of the operating system in which to look for a network. A stream or an archive
@@ -89,11 +86,7 @@ final class GraphPlace implements AutoCloseable {
   }
 
   private static Path unpack(Path archive, String name, ScratchFolder copy) throws IOException {
-    try (FileSystem zip = FileSystems.newFileSystem(archive, (ClassLoader) null)) {
-      copy.copyContents(zip.getPath("/"));
-    } catch (ZipException | ProviderNotFoundException e) {
-      throw new IOException(name + " is not a sound zip archive: " + e.getMessage(), e);
-    }
+    ZipArchive.unpack(archive, name, copy);
     return copy.path;
   }
 

@@ -12,7 +12,7 @@ final class ScratchFolder implements AutoCloseable {
   final Path path;
 
   ScratchFolder() throws IOException {
-    path = Files.createTempDirectory("tenon-").toAbsolutePath();
+    path = Files.createTempDirectory("tenon-").toAbsolutePath().normalize();
   }
 
   /** Copies in what a folder of any file system holds, at every depth. */
@@ -20,14 +20,19 @@ final class ScratchFolder implements AutoCloseable {
     try (Stream<Path> files = Files.walk(folder)) {
       for (Iterator<Path> each = files.filter(Files::isRegularFile).iterator(); each.hasNext(); ) {
         Path file = each.next();
-        Path target = path.resolve(folder.relativize(file).toString()).normalize();
-        if (!target.startsWith(path)) {
-          throw new IOException(file + " lies outside the model's folder");
-        }
-        Files.createDirectories(target.getParent());
-        Files.copy(file, target);
+        Files.copy(file, placeFor(folder.relativize(file).toString()));
       }
     }
+  }
+
+  /** Makes the folders for a file with this relative name, and gives the file's path. */
+  Path placeFor(String name) throws IOException {
+    Path file = path.resolve(name).normalize();
+    if (!file.startsWith(path)) {
+      throw new IOException(name + " lies outside the model's folder");
+    }
+    Files.createDirectories(file.getParent());
+    return file;
   }
 
   /** For a folder that a program may never close, as it may never close its model. */

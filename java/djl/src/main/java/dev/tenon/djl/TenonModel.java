@@ -178,14 +178,18 @@ final class TenonModel extends BaseModel {
   public void load(InputStream in, Map<String, ?> options)
       throws IOException, MalformedModelException {
     if (block == null) {
-      try (GraphPlace place = GraphPlace.copyOf(in, "the stream")) {
-        loadOrHandOver(place, null, options);
-      }
+      loadGraph(in, options);
       requireBlock("load");
       return;
     }
     try (LocalFile file = LocalFile.copyOf(in, "the stream")) {
-      read(file, options);
+      if (block instanceof TenonSymbolBlock && GraphFiles.isOnnx(file)) {
+        try (InputStream again = Files.newInputStream(file.path)) {
+          loadGraph(again, options);
+        }
+      } else {
+        read(file, options);
+      }
     }
   }
 
@@ -198,6 +202,13 @@ final class TenonModel extends BaseModel {
     return Files.isDirectory(path)
         ? Files.exists(path.resolve(GraphFiles.onnxName(name)))
         : path.toString().endsWith(GraphFiles.ONNX);
+  }
+
+  private void loadGraph(InputStream in, Map<String, ?> options)
+      throws IOException, MalformedModelException {
+    try (GraphPlace place = GraphPlace.copyOf(in, "the stream")) {
+      loadOrHandOver(place, null, options);
+    }
   }
 
   /** False if there is no graph at the path. */

@@ -15,6 +15,9 @@ import java.io.ByteArrayInputStream;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.InputStream;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.FileSystem;
 import java.nio.file.FileSystems;
 import java.nio.file.Files;
@@ -37,13 +40,16 @@ class GraphFilesTest extends GraphFixture {
     new TinyOnnx().input("x", -1, 2).node("Neg", "y", "x").output("y", -1, 2).writeTo(folder.resolve(name));
   }
 
-  private Path archive() throws IOException {
+  private Path archive(String... moreNames) throws IOException {
     Path archive = folder.resolve("packed.zip");
     try (ZipOutputStream out = new ZipOutputStream(Files.newOutputStream(archive))) {
       out.putNextEntry(new ZipEntry("inner/model.onnx"));
       out.write(TinyOnnx.perceptron().bytes());
       out.putNextEntry(new ZipEntry("inner/synset.txt"));
       out.write('a');
+      for (String name : moreNames) {
+        out.putNextEntry(new ZipEntry(name));
+      }
     }
     return archive;
   }
@@ -88,6 +94,39 @@ class GraphFilesTest extends GraphFixture {
     assertEquals("a", Files.readString(model.getModelPath().resolve("synset.txt")));
     model.close();
     assertFalse(Files.exists(model.getModelPath()));
+  }
+
+  @Test
+  void anArchiveFromMacOsLoads() throws Exception {
+    assertIsThePerceptron(load(archive("__MACOSX/inner/._model.onnx")));
+  }
+
+  /** The archive, with a field of its first file's entry in the directory set to a value. */
+  private Path archiveWith(int offset, int value) throws IOException {
+    Path file = archive();
+    byte[] bytes = Files.readAllBytes(file);
+    int entry = new String(bytes, StandardCharsets.ISO_8859_1).indexOf("PK\1\2");
+    ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN).putInt(entry + offset, value);
+    return Files.write(file, bytes);
+  }
+
+  @Test
+  void aDamagedArchiveIsRefused() {
+    int checksum = 16;
+    int size = 24;
+    assertFails(IOException.class, () -> load(archiveWith(checksum, 7)), "packed.zip", "checksum");
+    assertFails(IOException.class, () -> load(archiveWith(size, 7)), "model.onnx is longer");
+    assertFails(IOException.class, () -> load(archive("../stray.txt")), "stray.txt lies outside");
+  }
+
+  @Test
+  void aSecondOnnxFileOrStreamReplacesTheFirst() throws Exception {
+    writeAnother("another.onnx");
+    Model model = load(folder.resolve("another.onnx"));
+    model.load(new ByteArrayInputStream(TinyOnnx.perceptron().bytes()));
+    assertIsThePerceptron(model);
+    model.load(folder.resolve("another.onnx"));
+    assertHolds(predict(model), -1, -1, -2, -1);
   }
 
   @Test
