@@ -34,7 +34,8 @@ import java.util.Map;
 
 /**
  * A program that names the engines "MXNet" and "OnnxRuntime", and knows nothing of Tenon. Each
- * argument is a task and its subject, as in "load=FOLDER" or "classify=URL@ENGINE". The results go to report.json.
+ * argument is a task and its subject, as in "load=FOLDER" or "classify=URL@ENGINE". The results go
+ * to report.json.
  */
 public final class AnyEngine {
   private static final Shape BATCH = new Shape(4, 3, 16, 16);
@@ -83,7 +84,9 @@ public final class AnyEngine {
     if (place.startsWith("djl:")) {
       criteria.optModelUrls(place);
     } else {
-      criteria.optModelPath(Path.of(place)).optTranslatorFactory(new ImageClassificationTranslatorFactory());
+      criteria
+          .optModelPath(Path.of(place))
+          .optTranslatorFactory(new ImageClassificationTranslatorFactory());
     }
     try (ZooModel<Image, Classifications> model = criteria.build().loadModel();
         Predictor<Image, Classifications> predictor = model.newPredictor()) {

@@ -70,8 +70,8 @@ public final class GraphModel implements AutoCloseable {
   /**
    * Reads an ONNX file or an MXNet symbol, told apart by content.
    *
-   * @param weights only for a symbol: any file that {@link WeightFile} reads, or null for the latest
-   *     NAME-NNNN.params beside NAME-symbol.json
+   * @param weights only for a symbol: any file that {@link WeightFile} reads, or null for the
+   *     latest NAME-NNNN.params beside NAME-symbol.json
    * @throws FileException if a file is missing, foreign, damaged or past a limit
    * @throws UnsupportedException with a list of all that the model needs and Tenon lacks
    */
@@ -166,7 +166,9 @@ public final class GraphModel implements AutoCloseable {
     return NDArray.adoptAll(frame.longsAt(0, 1)).get(0);
   }
 
-  /** Stores {@code value}, which must have the parameter's shape, in its dtype and on its device. */
+  /**
+   * Stores {@code value}, which must have the parameter's shape, in its dtype and on its device.
+   */
   public void setParameter(String name, NDArray value) {
     Frame frame = Frame.open(Frame.sizeOf(name));
     long text = frame.put(name);
@@ -210,7 +212,8 @@ public final class GraphModel implements AutoCloseable {
     long[] weights = NDArray.handles(parameterArrays);
     int count = outputs.size();
     boolean training = modes.contains(Mode.TRAINING);
-    int flags = (training ? CApi.TRAINING : 0) | (modes.contains(Mode.UNRECORDED) ? 0 : CApi.RECORD);
+    int flags =
+        (training ? CApi.TRAINING : 0) | (modes.contains(Mode.UNRECORDED) ? 0 : CApi.RECORD);
     Garbage.keepUp();
     Frame frame = Frame.open(((long) given.length + weights.length + count) * Long.BYTES);
     long givenAt = frame.put(given);

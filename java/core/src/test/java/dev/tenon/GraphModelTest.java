@@ -101,7 +101,8 @@ class GraphModelTest {
         () -> {
           NDArray weight = model.parameter("größe").setRequiresGrad(true);
           List<NDArray> x = List.of(vector(1, 10));
-          assertFalse(model.run(x, List.of(), Set.of(GraphModel.Mode.UNRECORDED)).get(0).isTracked());
+          assertFalse(
+              model.run(x, List.of(), Set.of(GraphModel.Mode.UNRECORDED)).get(0).isTracked());
           model.run(x.get(0)).get(0).backward();
           assertHolds(weight.grad(), -1, -10);
         });

@@ -23,7 +23,9 @@ public abstract class Alias implements EngineProvider {
             .noneMatch(provider -> name.equals(provider.get().getEngineName()));
   }
 
-  /** DJL's ONNX zoos are in the jar of the engine, so a program may keep that jar for them alone. */
+  /**
+   * DJL's ONNX zoos are in the jar of the engine, so a program may keep that jar for them alone.
+   */
   private static boolean lacksItsRuntime(Class<?> provider) {
     return provider.getName().startsWith("ai.djl.onnxruntime.")
         && provider.getResource("/ai/onnxruntime/OrtEnvironment.class") == null;

@@ -39,7 +39,9 @@ final class TenonModel extends BaseModel {
 
   private final NDManager ownManager;
 
-  /** The model of another engine that has taken over, for a graph that Tenon cannot run; or null. */
+  /**
+   * The model of another engine that has taken over, for a graph that Tenon cannot run; or null.
+   */
   private Model standIn;
 
   TenonModel(String name, Device asked) {
@@ -368,8 +370,7 @@ final class TenonModel extends BaseModel {
   private void requireBlock(String method) {
     if (block == null) {
       throw new IllegalStateException(
-          method
-              + ": the model has no block; call setBlock first, or load an ONNX or MXNet model");
+          method + ": the model has no block; call setBlock first, or load an ONNX or MXNet model");
     }
   }
 }

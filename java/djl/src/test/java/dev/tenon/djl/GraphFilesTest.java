@@ -37,7 +37,11 @@ class GraphFilesTest extends GraphFixture {
   }
 
   private void writeAnother(String name) throws IOException {
-    new TinyOnnx().input("x", -1, 2).node("Neg", "y", "x").output("y", -1, 2).writeTo(folder.resolve(name));
+    new TinyOnnx()
+        .input("x", -1, 2)
+        .node("Neg", "y", "x")
+        .output("y", -1, 2)
+        .writeTo(folder.resolve(name));
   }
 
   private Path archive(String... moreNames) throws IOException {
@@ -176,7 +180,8 @@ class GraphFilesTest extends GraphFixture {
         MalformedModelException.class,
         () -> model.load(new ByteArrayInputStream(cut)),
         "the stream");
-    assertFails(FileNotFoundException.class, () -> model.load(folder.resolve("no.onnx")), "no.onnx");
+    assertFails(
+        FileNotFoundException.class, () -> model.load(folder.resolve("no.onnx")), "no.onnx");
     Path broken = Files.write(folder.resolve("broken.zip"), cut);
     assertFails(IOException.class, () -> model.load(broken), "broken.zip");
     assertNull(model.getBlock());

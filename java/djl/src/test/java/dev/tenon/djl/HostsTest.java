@@ -135,7 +135,8 @@ class HostsTest {
                   .loadModel();
           Predictor<NDList, NDList> predictor = model.newPredictor()) {
         NDList input = new NDList(model.getNDManager().create(3f));
-        System.out.println(home.getFileName() + " gives " + predictor.predict(input).head().getFloat());
+        System.out.println(
+            home.getFileName() + " gives " + predictor.predict(input).head().getFloat());
       }
     }
 

@@ -233,7 +233,8 @@ class MxnetModelTest extends GraphFixture {
     addHead(uncut, uncut.getBlock());
     for (Model again : List.of(empty, uncut)) {
       again.load(folder, "tuned");
-      assertEquals(model.getBlock().getParameters().keys(), again.getBlock().getParameters().keys());
+      assertEquals(
+          model.getBlock().getParameters().keys(), again.getBlock().getParameters().keys());
       assertArrayEquals(values(predict(model)), values(predict(again)));
     }
   }
