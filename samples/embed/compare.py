@@ -1,6 +1,6 @@
 """Compares the sample's vectors with those of ONNX Runtime and Hugging Face's own tokenizer.
 
-usage: compare.py COMMAND...   (the command that starts the sample; ./run test-models embed gives it)
+usage: compare.py COMMAND...   (what starts the sample; ./run test-models embed gives it)
 """
 
 import json

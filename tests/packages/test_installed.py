@@ -79,7 +79,9 @@ class JavaTest(TrainingTest):
         jars = "tenon/*:tenon/dependencies/*"
         self.copy("samples/java")
         self.call("javac", "-cp", jars, *self.folder.glob("*.java"))
-        self.assert_trains("java", "-Dai.djl.default_engine=MXNet", "-cp", f"{jars}:.", "TrainLeNet")
+        self.assert_trains(
+            "java", "-Dai.djl.default_engine=MXNet", "-cp", f"{jars}:.", "TrainLeNet"
+        )
 
     def assert_is_a_doctor(self, jar: Path) -> None:
         self.assertIn("with GPU support", self.attempt("java", "-jar", jar)[1])

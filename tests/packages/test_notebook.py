@@ -169,7 +169,9 @@ class NotebookTest(OutsideTest):
         choices = 'pictureFolder = "colours"; pretrained = "own/colours.onnx"; headEpochs = 20;'
         shown = self.fine_tune(kernel, choices)
         self.assertIn("notes.txt, which is not", shown["pictures"].text)
-        self.assertIn("24 training and 6 test pictures of [blue, green, red]", shown["pictures"].text)
+        self.assertIn(
+            "24 training and 6 test pictures of [blue, green, red]", shown["pictures"].text
+        )
         self.assertEqual(accuracies(shown["training"])[-1], 1)
         (grid,) = shown["predictions"].pictures
         self.assertTrue(is_near(grid.getpixel((46, 46)), pictures.COLOURS["blue"]))

@@ -1,4 +1,4 @@
-"""One DJL program runs on DJL's MXNet and ONNX Runtime engines, and then on Tenon under their names.
+"""One program runs on DJL's MXNet and ONNX Runtime engines, and then on Tenon under their names.
 
 ./run test-models djl runs this. TENON_CLASSPATH holds the program and then Tenon's jars, and
 TENON_TEST_ENGINES holds the other engines with their zoos.
@@ -12,7 +12,6 @@ import unittest
 from pathlib import Path
 
 import numpy as np
-
 import small_zoo
 
 PROGRAM, *TENON = os.environ["TENON_CLASSPATH"].split(":")
