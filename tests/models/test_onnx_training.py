@@ -51,6 +51,22 @@ class TrainingTest(ModelTest):
         model.run([X], RECORD | TRAINING)
         np.testing.assert_array_equal(to_numpy(model.parameter("mean")), stored["mean"])
 
+    def test_the_weights_of_norms_are_known_by_their_places(self):
+        nodes = [
+            node("BatchNormalization", "x bn_scale bn_offset bn_mean bn_variance", "a"),
+            node("Sqrt", "a", "root"),
+            node("Div", "x root", "b"),
+            node("Mul", "b val_0", "c"),
+            node("Add", "val_1 c", "d"),
+            node("Mul", "d weight_scale", "e"),
+            node("Add", "e val_2", "y"),
+        ]
+        weights = "bn_scale", "bn_offset", "val_0", "val_1"
+        others = "bn_mean", "bn_variance", "weight_scale", "val_2"
+        model = loaded(model_of(nodes, FEEDS, stored={name: noise(3) for name in weights + others}))
+        found = [value.name for value in model.parameters if value.role == WEIGHT]
+        self.assertCountEqual(found, weights)
+
     def test_gradients_reach_a_tied_weight_and_the_input(self):
         w, b = (self.model.parameter(name).requiring_grad() for name in "wb")
         x, seed = from_numpy(X).requiring_grad(), noise(4, 3)

@@ -54,6 +54,8 @@ bool has_any(std::string_view word, Words parts) {
 
 bool is_named_as_learnt(std::string_view name) {
   const std::string word = last_word(name);
+  // A quantiser's scale is named after the weight that it belongs to.
+  if (word.ends_with("_scale")) return word.ends_with("layer_scale");
   // Paddle's weights are "w_0" and "b_0".
   return has_any(word, {"weight", "bias", "gamma", "beta", "lambda", "alpha", "embed", "token",
                         "kernel", "layer_scale"}) ||
@@ -61,10 +63,8 @@ bool is_named_as_learnt(std::string_view name) {
 }
 
 bool is_named_as_fixed(std::string_view name) {
-  const std::string word = last_word(name);
-  return has_any(word, {"anchor", "running_", "moving_", "inv_freq", "mask", "buffer", "basis",
-                        "cache"}) ||
-         (word.ends_with("_scale") && !word.ends_with("layer_scale"));
+  return has_any(last_word(name),
+                 {"anchor", "running_", "moving_", "inv_freq", "mask", "buffer", "basis", "cache"});
 }
 
 class RoleFinder {
@@ -143,12 +143,31 @@ class RoleFinder {
     }
   }
 
-  bool is_bias(ValueId value, ValueId other) const {
-    if (!is_stored(value) || other == kNoValue || facts_[other].maker == nullptr) return false;
+  // The node that makes the value, if it is one of those.
+  const Node* maker(ValueId value, Words names) const {
+    const Node* node = value == kNoValue ? nullptr : facts_[value].maker;
+    return node != nullptr && is_one_of(*node, names) ? node : nullptr;
+  }
+
+  bool is_stored_vector(ValueId value) const {
+    if (!is_stored(value)) return false;
     const Array* array = facts_[value].array;
     const auto is_long = [](int64_t size) { return size != 1; };
-    return is_one_of(*facts_[other].maker, {"MatMul", "Gemm", "Conv", "ConvTranspose"}) &&
-           (array == nullptr || std::ranges::count_if(array->shape(), is_long) <= 1);
+    return array == nullptr || std::ranges::count_if(array->shape(), is_long) <= 1;
+  }
+
+  // A norm that is spelt out divides by a root, then takes its scale, and then its shift.
+  bool takes_scale(ValueId value) const {
+    const Node* divide = maker(value, {"Div"});
+    return divide != nullptr && divide->inputs.size() == 2 &&
+           maker(divide->inputs[1], {"Sqrt"}) != nullptr;
+  }
+
+  bool takes_bias(ValueId value) const {
+    if (maker(value, {"MatMul", "Gemm", "Conv", "ConvTranspose"}) != nullptr) return true;
+    const Node* scaled = maker(value, {"Mul"});
+    return scaled != nullptr &&
+           std::ranges::any_of(scaled->inputs, [&](ValueId id) { return takes_scale(id); });
   }
 
   void mark_layer(const Node& node) {
@@ -158,9 +177,11 @@ class RoleFinder {
     if (node.op->name == "Attention" && node.op->domain == "com.microsoft") {
       mark_inputs(node, 1, 2, Role::kWeight);
     }
-    if (node.op->name != "Add" || node.inputs.size() != 2) return;
+    if (!is_one_of(node, {"Add", "Mul"}) || node.inputs.size() != 2) return;
     for (int side = 0; side < 2; ++side) {
-      if (is_bias(node.inputs[side], node.inputs[1 - side])) {
+      const ValueId other = node.inputs[1 - side];
+      if (is_stored_vector(node.inputs[side]) &&
+          (node.op->name == "Add" ? takes_bias(other) : takes_scale(other))) {
         mark(node.inputs[side], Role::kWeight, false);
       }
     }
