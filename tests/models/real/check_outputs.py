@@ -65,10 +65,11 @@ def sentences(count):
     return [np.array([getattr(one, field) for one in encoded]) for field in fields]
 
 
-def steps_after_a_past(layers, heads):
-    return [
-        [ids(1, new), *[noise(1, heads, past, 64)] * (2 * layers)] for new, past in ((1, 64), (7, 2))
-    ]
+def steps_after_a_past(name, layers, heads):
+    """The keys and values are real. With noise there, every runtime is far from float64's answer."""
+    nothing = [np.zeros((1, heads, 0, 64), np.float32)] * (2 * layers)
+    pasts = by_runtime(path_of(name), [[ids(1, length), *nothing] for length in (64, 2)])
+    return [[ids(1, new), *past] for new, (_, *past) in zip((1, 7), pasts, strict=True)]
 
 
 def sound(batch, samples, rate):
@@ -92,8 +93,8 @@ CALLS = {
     "minilm": lambda: [sentences(1), sentences(3)],
     "minilm-int8": lambda: [sentences(1), sentences(3)],
     "distilbert": lambda: [sentences(1)[:2], sentences(3)[:2]],
-    "distilgpt2": lambda: steps_after_a_past(layers=6, heads=12),
-    "smollm2": lambda: steps_after_a_past(layers=30, heads=3),
+    "distilgpt2": lambda: steps_after_a_past("distilgpt2", layers=6, heads=12),
+    "smollm2": lambda: steps_after_a_past("smollm2", layers=30, heads=3),
     "whisper-encoder": lambda: images((1, 80, 3000), (2, 80, 3000)),
     "whisper-decoder": lambda: [[ids(1, count), noise(1, 1500, 384)] for count in (1, 12)],
     "ocr-det": lambda: [pages(1, 640, 640), pages(2, 96, 160)],
