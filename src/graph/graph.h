@@ -25,7 +25,7 @@ struct Attribute {
   IntList integers = {};
   RealList reals = {};
   std::vector<std::string> texts = {};
-  std::vector<Graph> graphs = {};
+  std::vector<Graph> graphs;  // Graph is not complete here, so Clang allows no initialiser
   Array array = {};
 };
 
