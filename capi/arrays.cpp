@@ -26,6 +26,12 @@ tn_array add_array(Tensor tensor) {
   return arrays().add(std::make_shared<Variable>(std::move(tensor)));
 }
 
+void read_elements(const Value& value, void* data, int64_t bytes) {
+  check_buffer(data, bytes, value.dtype, value.shape);
+  graph::exporting::note_elements_read(value);
+  to_host(data, value);
+}
+
 }  // namespace
 
 const char* tn_dtype_name(tn_dtype dtype) {
@@ -49,11 +55,16 @@ tn_status tn_array_create(tn_dtype dtype, const int64_t* shape, int32_t rank, co
 }
 
 tn_status tn_array_read(tn_array array, void* data, int64_t bytes) {
+  return guard(__func__, [&] { read_elements(arrays().get(array)->snapshot(false), data, bytes); });
+}
+
+tn_status tn_array_read_checked(tn_array array, tn_dtype dtype, void* data, int64_t bytes) {
   return guard(__func__, [&] {
     const Value value = arrays().get(array)->snapshot(false);
-    check_buffer(data, bytes, value.dtype, value.shape);
-    graph::exporting::note_elements_read(value);
-    to_host(data, value);
+    const DType wanted = to_dtype(dtype);
+    require(value.dtype == wanted, "the array holds ", value.dtype, ", but the buffer is for ",
+            wanted, "; convert the array with astype");
+    read_elements(value, data, bytes);
   });
 }
 

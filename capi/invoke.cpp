@@ -52,6 +52,47 @@ void decode(const tn_arg& arg, Argument& argument) {
   }
 }
 
+int place_of(const Op& op, const tn_arg& label) {
+  const std::string_view name = &pointee(label.value.text, "an argument's name");
+  const auto found = std::ranges::find(op.params, name, &Param::name);
+  require(found != op.params.end(), "there is no parameter ", in_quotes(name), ": ", op.schema);
+  return static_cast<int>(found - op.params.begin());
+}
+
+// C gives its bools, dtypes and devices the type int, and a name leaves no doubt which is meant.
+tn_arg as_kind_of(const Param& param, tn_arg arg) {
+  const bool is_numbered =
+      param.kind == Kind::kBool || param.kind == Kind::kDType || param.kind == Kind::kDevice;
+  if (is_numbered && arg.kind == TN_KIND_INT) arg.kind = static_cast<tn_kind>(param.kind);
+  return arg;
+}
+
+// Moves named arguments to their parameters' places, and fills the gaps with TN_KIND_NONE.
+std::span<const tn_arg> by_position(const Op& op, std::span<const tn_arg> args,
+                                    std::array<tn_arg, kMaxParams>& room) {
+  const auto positional =
+      std::ranges::find(args, tn_kind{TN_KIND_NAME}, &tn_arg::kind) - args.begin();
+  require(positional <= std::ssize(op.params), "got ", positional,
+          " arguments, but it takes at most ", op.params.size(), ": ", op.schema);
+  if (positional == std::ssize(args)) return args;
+
+  room.fill(tn_arg_none());
+  std::copy_n(args.begin(), positional, room.begin());
+  uint32_t named = 0;
+  for (size_t i = positional; i < args.size(); i += 2) {
+    require(args[i].kind == TN_KIND_NAME, "a positional argument follows a named one: ", op.schema);
+    const int place = place_of(op, args[i]);
+    const Param& param = op.params[place];
+    require(i + 1 < args.size() && args[i + 1].kind != TN_KIND_NAME, "the name ", param.name,
+            " has no argument after it");
+    require(place >= positional && (named >> place & 1) == 0, "argument ", param.name,
+            " is given twice: ", op.schema);
+    named |= 1U << place;
+    room[place] = as_kind_of(param, args[i + 1]);
+  }
+  return {room.data(), op.params.size()};
+}
+
 // `check_count` vets the number of results: before the op runs if the schema fixes it, and
 // otherwise after, which is safe as such ops write nothing.
 template <class CheckCount>
@@ -62,9 +103,11 @@ Results run(const Op& op, uint32_t flags, const tn_arg* args, int32_t n_args,
   const Param* decoding = nullptr;
   try {
     check_flags(flags, TN_RECORD | TN_IN_PLACE);
-    require(n_args <= std::ssize(op.params), "got ", n_args, " arguments, but it takes at most ",
-            op.params.size(), ": ", op.schema);
-    for (const tn_arg& arg : list(args, n_args, "args")) {
+    // Bounds how far the list is read, so that a wild count is refused before it is followed.
+    require(n_args <= 2 * std::ssize(op.params), "got ", n_args,
+            " arguments, but it takes at most ", op.params.size(), ": ", op.schema);
+    std::array<tn_arg, kMaxParams> room;
+    for (const tn_arg& arg : by_position(op, list(args, n_args, "args"), room)) {
       decoding = &op.params[arguments.size()];
       decode(arg, arguments.emplace_back());
     }

@@ -24,11 +24,12 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "dispatch": FOUNDATION | {"array", "autograd"},
     "ops": FOUNDATION | {"array", "autograd", "dispatch"},
     "graph": FOUNDATION | {"array", "autograd", "dispatch", "formats", "ops"},
+    "training": FOUNDATION | {"array", "autograd", "dispatch", "formats"},
     "diagnostics": FOUNDATION | {"array", "autograd", "cpu", "dispatch"},
     "runtime": FOUNDATION | {"array", "cpu", "cuda", "diagnostics"},
     "capi": FOUNDATION
     | {"array", "autograd", "cpu", "cuda", "diagnostics", "dispatch", "formats", "ops", "runtime"}
-    | {"graph"},
+    | {"graph", "training"},
     "cli": {PUBLIC},
     "samples": {PUBLIC},
 }
@@ -36,7 +37,7 @@ MAY_INCLUDE: dict[str, set[str]] = {
 # Headers that need nothing but the standard library, which any layer may include.
 SELF_CONTAINED = {"diagnostics/plain_convolution.h"}
 
-SUFFIXES = {".c", ".cpp", ".h", ".cu", ".cuh", ".inc"}
+SUFFIXES = {".c", ".cpp", ".h", ".hpp", ".cu", ".cuh", ".inc"}
 
 # Highway includes a file once for each target, and is told its name through a macro.
 INCLUDE = re.compile(r'\s*#\s*(?:include|define\s+HWY_TARGET_INCLUDE)\s*["<]([^">]+)[">]')

@@ -16,7 +16,7 @@ sources() {
   done
 }
 
-native_sources() { sources c cpp h cu cuh; }
+native_sources() { sources c cpp h hpp cu cuh; }
 
 lint_venv() { venv lint "${root:?}/scripts/lint-requirements.txt"; }
 

@@ -16,6 +16,7 @@ model_step_onnx() { with_real_models check_outputs.py; }
 model_step_generation() { with_real_models check_generation.py; }
 model_step_tuning() { with_real_models check_tuning.py; }
 model_step_memory() { with_real_models check_memory.py; }
+model_step_exchange() { with_real_models check_exchange.py; }
 
 # test_models [STEP...]: runs every step that was asked for, even after one fails.
 test_models() {

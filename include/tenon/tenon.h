@@ -1,5 +1,6 @@
 /*
- * Tenon: a deep-learning array engine. This is its whole public interface, in C99.
+ * Tenon: a deep-learning array engine. This is its whole binary interface, in C99. The headers
+ * beside it only make calls shorter: call.h for C11 and C++, and tenon.hpp for C++.
  * SPDX-License-Identifier: Apache-2.0
  *
  * Rules that hold for every function:
@@ -8,7 +9,8 @@
  *    message for tn_last_error(). No handle is created by a failed call.
  *  - Pointers are borrowed for the length of the call.
  *  - Strings are UTF-8. Returned strings live as long as the process, unless stated otherwise.
- *  - Every handle that a call gives out belongs to the caller, who frees it once.
+ *  - Every handle that a call gives out belongs to the caller, who frees it once, unless the call
+ *    was made in a scope.
  */
 #ifndef TENON_TENON_H
 #define TENON_TENON_H
@@ -235,6 +237,9 @@ TN_API tn_status tn_array_create(tn_dtype dtype, const int64_t* shape, int32_t r
 /** Copies the elements to host memory in row-major order. `bytes` must be the array's size. */
 TN_API tn_status tn_array_read(tn_array array, void* data, int64_t bytes);
 
+/** tn_array_read() that fails with TN_ERROR_ARGUMENT unless the array's dtype is `dtype`. */
+TN_API tn_status tn_array_read_checked(tn_array array, tn_dtype dtype, void* data, int64_t bytes);
+
 /** Replaces the elements from row-major host memory, as a write that is not recorded. */
 TN_API tn_status tn_array_write(tn_array array, const void* data, int64_t bytes);
 
@@ -310,7 +315,8 @@ enum {
   TN_KIND_DEVICE = 10,    /* value.integer */
   TN_KIND_GENERATOR = 11, /* value.handle */
   TN_KIND_SCALAR = 12,    /* parameters only: takes an INT, a FLOAT or a BOOL */
-  TN_KIND_OPERAND = 13    /* parameters only: takes an ARRAY or a scalar */
+  TN_KIND_OPERAND = 13,   /* parameters only: takes an ARRAY or a scalar */
+  TN_KIND_NAME = 14       /* value.text names the parameter that the next argument is for */
 };
 
 /** One argument of an op, in 16 bytes. Make them with the helpers below. */
@@ -403,7 +409,38 @@ static inline tn_arg tn_arg_string(const char* text) {
   return arg;
 }
 
-#ifndef __cplusplus
+/**
+ * Says which parameter the next argument is for. Named arguments follow the positional ones, in any
+ * order. By name, an integer also serves as a bool, a dtype or a device.
+ */
+static inline tn_arg tn_arg_name(const char* name) {
+  tn_arg arg = tn_arg_of(TN_KIND_NAME, 0, 0);
+  arg.value.text = name;
+  return arg;
+}
+
+#ifdef __cplusplus
+/* C++ has no compound literals, so there the lists below last only until their statement ends. */
+extern "C++" {
+namespace tenon_detail {
+template <class T, int Count>
+struct List {
+  T items[Count];
+  const T* data() const { return items; }
+};
+template <class T, class... Items>
+List<T, sizeof...(Items)> list(Items... items) {
+  return {{static_cast<T>(items)...}};
+}
+} /* namespace tenon_detail */
+}
+#define TN_ARGS(...)                              \
+  tenon_detail::list<tn_arg>(__VA_ARGS__).data(), \
+      int32_t(sizeof(tenon_detail::list<tn_arg>(__VA_ARGS__)) / sizeof(tn_arg))
+#define TN_INTS(...)                                           \
+  tn_arg_ints(tenon_detail::list<int64_t>(__VA_ARGS__).data(), \
+              int32_t(sizeof(tenon_detail::list<int64_t>(__VA_ARGS__)) / sizeof(int64_t)))
+#else
 /** Stands for `args, n_args`: tn_call("add", 0, TN_ARGS(tn_arg_array(x), tn_arg_int(1)), &y, 1). */
 #define TN_ARGS(...) \
   (const tn_arg[]){__VA_ARGS__}, (int32_t)(sizeof((const tn_arg[]){__VA_ARGS__}) / sizeof(tn_arg))
@@ -481,9 +518,9 @@ enum {
 };
 
 /**
- * Runs an op. Arguments are positional, and trailing ones with defaults may be left out. `n_outs`
- * must be the number of results; `outs` gets a new handle for each, or zeros on failure.
- * On the CPU the op is finished on return. On a GPU it is queued, and only a read waits.
+ * Runs an op. Arguments go by position or by tn_arg_name(), and those with defaults may be left
+ * out. `n_outs` must be the number of results; `outs` gets a new handle for each, or zeros on
+ * failure. On the CPU the op is finished on return. On a GPU it is queued, and only a read waits.
  */
 TN_API tn_status tn_invoke(tn_op op, uint32_t flags, const tn_arg* args, int32_t n_args,
                            tn_array* outs, int32_t n_outs);
@@ -630,6 +667,98 @@ typedef struct tn_gradient {
 TN_API tn_status tn_custom_gradient(const tn_gradient* gradient, const tn_array* inputs,
                                     int32_t n_inputs, const tn_array* values, int32_t n_values,
                                     tn_array* outs);
+
+/* ---- Optimisers ---------------------------------------------------------------------------- */
+
+/** A handle on an update rule, with the weights that it trains and all of its state. */
+typedef uint64_t tn_optimizer;
+
+/**
+ * Makes an optimiser for distinct floating arrays, and makes each of them require a gradient. It
+ * keeps them alive. `rule` is one of these, shown with its settings and their defaults:
+ *
+ *   "sgd", "nag"  learning_rate 0.01, momentum 0
+ *   "adam"        learning_rate 0.001, beta1 0.9, beta2 0.999, epsilon 1e-8
+ *   "adamw"       the same, but weight_decay shrinks the weights directly, and is 0.01
+ *   "adagrad"     learning_rate 0.01, epsilon 1e-8
+ *   "adadelta"    rho 0.9, epsilon 1e-8
+ *   "rmsprop"     learning_rate 0.001, rho 0.9, epsilon 1e-8
+ *
+ * Each also has weight_decay 0, and max_norm 0. Unless that is 0, the gradients are scaled down so
+ * that the 2-norm of all of them together is at most max_norm.
+ */
+TN_API tn_status tn_optimizer_create(const char* rule, const tn_array* weights, int32_t n_weights,
+                                     tn_optimizer* out);
+
+/** Changes a setting for the steps that follow. */
+TN_API tn_status tn_optimizer_set(tn_optimizer optimizer, const char* setting, double value);
+
+/** Updates each weight from the gradient that it holds, and leaves that gradient as it is. */
+TN_API tn_status tn_optimizer_step(tn_optimizer optimizer);
+
+/**
+ * Replaces the gradients with those of `loss`, and takes a step. A weight that `loss` does not
+ * depend on gets a gradient of zeros. If the backward pass fails, no step is taken.
+ */
+TN_API tn_status tn_optimizer_minimize(tn_optimizer optimizer, tn_array loss);
+
+/** Saves the weights, the state and the count of steps, as tn_weights_save() would. */
+TN_API tn_status tn_optimizer_save(tn_optimizer optimizer, const char* path);
+
+/**
+ * Restores what tn_optimizer_save() wrote, and keeps the settings. A file for another rule or other
+ * weights fails with TN_ERROR_ARGUMENT, and changes nothing.
+ */
+TN_API tn_status tn_optimizer_load(tn_optimizer optimizer, const char* path);
+
+/** Frees the optimiser and its state. */
+TN_API tn_status tn_optimizer_free(tn_optimizer optimizer);
+
+/* ---- Shared memory ------------------------------------------------------------------------- */
+
+/*
+ * Tenon never writes to memory that it shares with other code. A write to such an array first moves
+ * that array to memory of its own. But Tenon cannot see the other side's writes: they show in every
+ * array that still shares the memory, and in the values that were saved from it for backward.
+ */
+
+/** Host memory that holds an array. A TN_BOOL must be 0 or 1. */
+typedef struct tn_buffer {
+  const void* data; /* the element whose indices are all 0, at a multiple of the element's size */
+  const int64_t* shape;
+  const int64_t* strides; /* in elements, of any sign; NULL for row-major */
+  tn_dtype dtype;
+  int32_t rank;
+  tn_release_function release; /* may be NULL, if the memory outlives all that is made from it */
+  void* context;
+} tn_buffer;
+
+/**
+ * Makes an array on the CPU that reads the caller's memory, with no copy. After a success,
+ * `release` is called once, when no array or graph needs the memory any more. After a failure it is
+ * not.
+ */
+TN_API tn_status tn_array_wrap(const tn_buffer* buffer, tn_array* out);
+
+/** Flags of DLPack's exchanges. */
+enum {
+  TN_DLPACK_COPY = 1,  /* shares nothing; an exported copy may be written to */
+  TN_DLPACK_LEGACY = 2 /* the tensor is a DLManagedTensor, of DLPack before 1.0 */
+};
+
+/**
+ * Makes an array from a DLManagedTensorVersioned in host memory, as tn_array_wrap() does. After a
+ * success the tensor is Tenon's, which calls its deleter. After a failure it is still the caller's.
+ */
+TN_API tn_status tn_array_from_dlpack(void* tensor, uint32_t flags, tn_array* out);
+
+/**
+ * Gives the present value of an array on the CPU as a DLManagedTensorVersioned, whose deleter the
+ * caller must call once. It shares the array's memory and is marked read-only, unless it is marked
+ * as a copy. An array with a negative stride is copied, since PyTorch takes none, and so is a
+ * legacy tensor, which has no such marks.
+ */
+TN_API tn_status tn_array_to_dlpack(tn_array array, uint32_t flags, void** tensor);
 
 /* ---- Weight files -------------------------------------------------------------------------- */
 
@@ -801,6 +930,45 @@ TN_API tn_status tn_model_save(tn_model model, const char* path, const char* wei
 
 /** Frees the handle. A run that is under way finishes first. */
 TN_API tn_status tn_model_free(tn_model model);
+
+/* ---- Scopes -------------------------------------------------------------------------------- */
+
+/**
+ * A handle on a group of calls. A scope owns the arrays that its calls make, and records every op
+ * that has an input which needs a gradient. It keeps its first failure: later calls in it do
+ * nothing but fail in the same way, so that only tn_scope_close() has to be checked.
+ */
+typedef uint64_t tn_scope;
+
+/** A flag of tn_scope_open(): nothing is recorded, so all results are constants. */
+#define TN_NO_GRAD 8u
+
+/** Opens a scope. On failure it gives 0, on which every call fails. */
+TN_API tn_scope tn_scope_open(uint32_t flags);
+
+/** tn_call() in a scope. The only flag is TN_IN_PLACE. */
+TN_API tn_status tn_scope_call(tn_scope scope, const char* name, uint32_t flags, const tn_arg* args,
+                               int32_t n_args, tn_array* outs, int32_t n_outs);
+
+/** tn_model_run() in a scope, with the model's own parameters. The only flag is TN_TRAINING. */
+TN_API tn_status tn_scope_run_model(tn_scope scope, tn_model model, uint32_t flags,
+                                    const tn_array* inputs, int32_t n_inputs, tn_array* outs,
+                                    int32_t n_outs);
+
+/** Hands an array over to the scope, and returns it. On failure it frees the array, and gives 0. */
+TN_API tn_array tn_scope_adopt(tn_scope scope, tn_array array);
+
+/**
+ * Counts the status that another function has just returned on this thread as the scope's own.
+ * Returns the scope's first failure, or TN_OK.
+ */
+TN_API tn_status tn_scope_check(tn_scope scope, tn_status status);
+
+/**
+ * Frees the scope and those of its arrays that have not been freed, and returns its first failure.
+ * To keep an array, take a second handle on it with tn_array_share().
+ */
+TN_API tn_status tn_scope_close(tn_scope scope);
 
 /* ---- Export -------------------------------------------------------------------------------- */
 

@@ -35,6 +35,12 @@ foreach(standard c++11 c++20)
   add_test(NAME abi.${standard} COMMAND "${CMAKE_CXX_COMPILER}" -x c++ -std=${standard} ${strictly})
 endforeach()
 
-# Never built: this puts the file among the compile commands, where clang-tidy finds it.
-add_library(tenon_uses_header OBJECT EXCLUDE_FROM_ALL uses_header.c)
+set(strictly_with_calls ${strictly})
+list(TRANSFORM strictly_with_calls REPLACE "uses_header" "uses_calls")
+add_test(NAME abi.calls.c11 COMMAND "${CMAKE_C_COMPILER}" -std=c11 ${strictly_with_calls})
+add_test(NAME abi.calls.c++11 COMMAND "${CMAKE_CXX_COMPILER}" -x c++ -std=c++11 ${strictly_with_calls})
+
+# Never built: this puts the files among the compile commands, where clang-tidy finds them.
+add_library(tenon_uses_header OBJECT EXCLUDE_FROM_ALL uses_header.c uses_calls.c)
+set_target_properties(tenon_uses_header PROPERTIES C_STANDARD 11)
 target_link_libraries(tenon_uses_header PRIVATE tenon::tenon)

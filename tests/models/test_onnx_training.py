@@ -1,11 +1,13 @@
 """Which of an ONNX file's tensors train, their gradients, and saving what was learnt."""
 
 from concurrent.futures import ThreadPoolExecutor
+from ctypes import byref, c_uint64
 
 import numpy as np
 import onnx
-from binding import ARGUMENT, IN_PLACE, RECORD, STATE, call, run
 from onnx import numpy_helper
+
+from binding import ARGUMENT, IN_PLACE, RECORD, STATE, call, check, run, tenon
 from onnx_models import ModelTest, by_runtime, loaded, longs, model_of, node, noise
 from tenon_model import STATISTIC, TRAINING, WEIGHT, from_numpy, to_numpy
 
@@ -66,6 +68,19 @@ class TrainingTest(ModelTest):
         model = loaded(model_of(nodes, FEEDS, stored={name: noise(3) for name in weights + others}))
         found = [value.name for value in model.parameters if value.role == WEIGHT]
         self.assertCountEqual(found, weights)
+
+    def test_a_run_in_a_scope_is_recorded_and_freed(self):
+        b, x, y = self.model.parameter("b").requiring_grad(), from_numpy(X), c_uint64()
+        tenon.tn_scope_open.restype = c_uint64
+        no_grad = 8
+        for flags, status in [(no_grad, STATE), (0, 0)]:
+            scope = c_uint64(tenon.tn_scope_open(flags))
+            arrays = byref(x.handle), 1, byref(y), 1
+            check(tenon.tn_scope_run_model(scope, self.model.handle, TRAINING, *arrays))
+            self.assertEqual(tenon.tn_backward(y, c_uint64(), c_uint64(), 0), status)
+            check(tenon.tn_scope_close(scope))
+            self.assertNotEqual(tenon.tn_array_free(y), 0)
+        self.assertEqual(b.grad().values(), [4, 4, 4])
 
     def test_gradients_reach_a_tied_weight_and_the_input(self):
         w, b = (self.model.parameter(name).requiring_grad() for name in "wb")
