@@ -65,7 +65,8 @@ final class BackwardPass {
     pass.ranCustomGradient = true;
     pass.leftGraph = false;
     try {
-      Frame.nested(() -> Scope.run(gradient));
+      // A gradient may need a graph of its own, even if the pass runs without recording.
+      Frame.nested(() -> Scope.run(true, gradient));
       return true;
     } catch (Throwable thrown) {
       pass.failure = thrown;

@@ -183,6 +183,8 @@ final class CApi {
 
   static native int tn_array_format(long array, long text, long capacity, long length);
 
+  static native int tn_array_share(long array, long out);
+
   static native int tn_array_free(long array);
 
   static native int tn_array_live_count(long count);
@@ -224,6 +226,20 @@ final class CApi {
 
   static native int tn_custom_gradient(
       long gradient, long inputs, int inputCount, long values, int valueCount, long outs);
+
+  static native int tn_optimizer_create(long rule, long weights, int weightCount, long out);
+
+  static native int tn_optimizer_set(long optimizer, long setting, double value);
+
+  static native int tn_optimizer_step(long optimizer);
+
+  static native int tn_optimizer_minimize(long optimizer, long loss);
+
+  static native int tn_optimizer_save(long optimizer, long path);
+
+  static native int tn_optimizer_load(long optimizer, long path);
+
+  static native int tn_optimizer_free(long optimizer);
 
   static native int tn_weights_open(long path, long out);
 

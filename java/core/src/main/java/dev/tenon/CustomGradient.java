@@ -87,6 +87,7 @@ public final class CustomGradient {
    */
   public static List<NDArray> attach(
       String name, List<NDArray> inputs, List<NDArray> values, Backward backward) {
-    return new GradientCallback(name, backward).attach(inputs, values);
+    return new GradientCallback(name, backward)
+        .attach(Scope.isRecording() ? inputs : List.of(), values);
   }
 }

@@ -212,8 +212,8 @@ public final class GraphModel implements AutoCloseable {
     long[] weights = NDArray.handles(parameterArrays);
     int count = outputs.size();
     boolean training = modes.contains(Mode.TRAINING);
-    int flags =
-        (training ? CApi.TRAINING : 0) | (modes.contains(Mode.UNRECORDED) ? 0 : CApi.RECORD);
+    boolean records = !modes.contains(Mode.UNRECORDED) && Scope.isRecording();
+    int flags = (training ? CApi.TRAINING : 0) | (records ? CApi.RECORD : 0);
     Garbage.keepUp();
     Frame frame = Frame.open(((long) given.length + weights.length + count) * Long.BYTES);
     long givenAt = frame.put(given);

@@ -214,10 +214,14 @@ public final class NDArray implements AutoCloseable {
 
   /** The size of one axis. A negative axis counts from the end. */
   public long size(int axis) {
+    return shape[position(axis)];
+  }
+
+  private int position(int axis) {
     if (axis < -shape.length || axis >= shape.length) {
       throw new InvalidArgumentException("axis " + axis + " is out of range for " + description());
     }
-    return shape[axis < 0 ? axis + shape.length : axis];
+    return axis < 0 ? axis + shape.length : axis;
   }
 
   // ---- Reading and writing
@@ -352,13 +356,19 @@ public final class NDArray implements AutoCloseable {
     backward(seed, round, keepGraph ? CApi.KEEP_GRAPH : 0);
   }
 
-  void backward(NDArray seed, Round round, int flags) {
+  void requireTracked(String caller) {
     if (!isTracked()) {
       throw new InvalidStateException(
-          "backward: nothing was recorded for "
+          caller
+              + ": nothing was recorded for "
               + description()
-              + ": compute it from an array on which setRequiresGrad(true) was called");
+              + ": compute it from an array on which setRequiresGrad(true) was called, outside any"
+              + " scope without recording");
     }
+  }
+
+  void backward(NDArray seed, Round round, int flags) {
+    requireTracked("backward");
     long seedHandle = seed == null ? 0 : seed.handle();
     // A pass uses its graph up, so it cannot be tried again.
     Garbage.makeRoom(device);
@@ -589,6 +599,28 @@ public final class NDArray implements AutoCloseable {
     return Op.named("slice").invoke(this, start, stop);
   }
 
+  /** Positions {@code start} up to {@code stop} of an axis, as in a Python slice. */
+  public NDArray slice(int axis, long start, long stop) {
+    return slice(axis, start, stop, 1);
+  }
+
+  /**
+   * Every {@code step}th position from {@code start} up to {@code stop} of an axis, as in a Python
+   * slice. Negative numbers count from the end, and an end beyond the axis is clamped, so {@code
+   * slice(axis, -1, Long.MIN_VALUE, -1)} reverses it.
+   */
+  public NDArray slice(int axis, long start, long stop, long step) {
+    int last = position(axis);
+    long[] starts = new long[last + 1];
+    long[] stops = Arrays.copyOf(shape, last + 1);
+    long[] steps = new long[last + 1];
+    Arrays.fill(steps, 1);
+    starts[last] = start;
+    stops[last] = stop;
+    steps[last] = step;
+    return Op.named("slice").invoke(this, starts, stops, steps);
+  }
+
   /** The entries at {@code indices} along an axis. */
   public NDArray take(NDArray indices, int axis) {
     return Op.named("take").invoke(this, indices, axis);
@@ -599,6 +631,16 @@ public final class NDArray implements AutoCloseable {
   }
 
   // ---- Lifetime
+
+  /**
+   * A second object for this very array: both see a write, and have one gradient and one history.
+   * Each is closed by itself. {@link #copy()} makes an independent array.
+   */
+  public NDArray share() {
+    Frame frame = Frame.open();
+    check(CApi.tn_array_share(handle(), frame.address));
+    return new NDArray(frame.bytes.getLong(0), dtype, device, shape);
+  }
 
   /** Takes the array out of every {@link Scope}, leaving it to the caller, and returns it. */
   public NDArray keep() {

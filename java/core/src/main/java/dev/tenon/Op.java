@@ -15,7 +15,7 @@ import java.util.concurrent.ConcurrentHashMap;
  * }</pre>
  *
  * <p>An op is recorded for {@link NDArray#backward()} whenever an input needs a gradient, unless it
- * is called through {@link #unrecorded()}. No mode is kept per thread or per process.
+ * is called through {@link #unrecorded()} or inside {@link Scope#runWithoutRecording}.
  */
 public final class Op {
   private static final Map<String, Op> FOUND = new ConcurrentHashMap<>();
@@ -159,7 +159,7 @@ public final class Op {
           .bytes
           .putLong(INVOCATION + CApi.CALL_ARGS, Arguments.encode(frame, name(), arguments))
           .putInt(INVOCATION, description.id)
-          .putInt(INVOCATION + CApi.CALL_FLAGS, flags)
+          .putInt(INVOCATION + CApi.CALL_FLAGS, Scope.allowed(flags))
           .putLong(INVOCATION + CApi.CALL_RESULTS, results)
           .putInt(INVOCATION + CApi.CALL_ARG_COUNT, arguments.length)
           .putInt(INVOCATION + CApi.CALL_CAPACITY, capacity)

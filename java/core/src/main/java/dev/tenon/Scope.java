@@ -15,18 +15,30 @@ import java.util.function.Supplier;
  * }</pre>
  *
  * <p>Scopes nest. One takes only the arrays made on its own thread, and {@link NDArray#keep()}
- * takes an array out again.
+ * takes an array out again. A scope can also keep its thread's ops from being recorded:
+ *
+ * <pre>{@code
+ * NDArray scores = Scope.callWithoutRecording(() -> x.matmul(weight));
+ * }</pre>
  */
 public final class Scope {
   private static final ThreadLocal<Scope> INNERMOST = new ThreadLocal<>();
 
   private final List<NDArray> arrays = new ArrayList<>();
+  private final boolean records;
 
-  private Scope() {}
+  private Scope(boolean records) {
+    this.records = records;
+  }
 
   /** Runs {@code body}, then closes the arrays that it made, even if it throws. */
   public static void run(Runnable body) {
+    run(isRecording(), body);
+  }
+
+  static void run(boolean records, Runnable body) {
     call(
+        records,
         () -> {
           body.run();
           return null;
@@ -34,12 +46,29 @@ public final class Scope {
   }
 
   /**
-   * Like {@link #run}, and returns the result. If that is an array, or a collection of them, it
+   * Like {@link #run(Runnable)}, but nothing that this thread computes meanwhile is recorded, in
+   * nested scopes either. So results are constants, and no values are saved for a backward pass.
+   */
+  public static void runWithoutRecording(Runnable body) {
+    run(false, body);
+  }
+
+  /** Like {@link #runWithoutRecording}, and returns the result as {@link #call(Supplier)} does. */
+  public static <T> T callWithoutRecording(Supplier<T> body) {
+    return call(false, body);
+  }
+
+  /**
+   * Like {@link #run(Runnable)}, and returns the result. If that is an array, or a collection of them, it
    * stays open and passes to the enclosing scope, if any.
    */
   public static <T> T call(Supplier<T> body) {
+    return call(isRecording(), body);
+  }
+
+  private static <T> T call(boolean records, Supplier<T> body) {
     Scope enclosing = INNERMOST.get();
-    Scope scope = new Scope();
+    Scope scope = new Scope(records);
     INNERMOST.set(scope);
     try {
       T result = body.get();
@@ -53,6 +82,17 @@ public final class Scope {
       INNERMOST.set(enclosing);
       scope.closeArrays();
     }
+  }
+
+  /** Whether this thread may record. */
+  static boolean isRecording() {
+    Scope scope = INNERMOST.get();
+    return scope == null || scope.records;
+  }
+
+  /** The flags of a call, less the one for recording if this thread may not record. */
+  static int allowed(int flags) {
+    return (flags & CApi.RECORD) == 0 || isRecording() ? flags : flags & ~CApi.RECORD;
   }
 
   /** Hands a new array to this thread's innermost scope, if any. */

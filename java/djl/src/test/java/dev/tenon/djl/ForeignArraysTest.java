@@ -67,6 +67,13 @@ class ForeignArraysTest extends EngineFixture {
   }
 
   @Test
+  void aForeignArrayConvertsToAPlainOne() {
+    try (dev.tenon.NDArray plain = TenonArrays.toTenon(new Foreign(counting(2, 2)))) {
+      assertHolds(TenonArrays.toDjl(manager, plain), new Shape(2, 2), 0, 1, 2, 3);
+    }
+  }
+
+  @Test
   void theCopiesAreFreedAtOnce() throws InterruptedException {
     NDArray x = vector(1);
     NDArray foreign = new Foreign(x);
