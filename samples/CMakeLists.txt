@@ -21,8 +21,6 @@ if(NOT ZLIB_FOUND)
   return()
 endif()
 
-tenon_add_sample(lenet
-  c/lenet/digits.c c/lenet/fail.c c/lenet/main.c c/lenet/network.c c/lenet/options.c
-  c/lenet/scope.c)
+tenon_add_sample(lenet c/lenet/digits.c c/lenet/main.c c/lenet/options.c)
 target_compile_definitions(tenon_lenet PRIVATE "BUNDLED_DIGITS=\"${CMAKE_CURRENT_SOURCE_DIR}/data\"")
 target_link_libraries(tenon_lenet PRIVATE ZLIB::ZLIB $<$<BOOL:${UNIX}>:m>)

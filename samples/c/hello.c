@@ -1,30 +1,26 @@
 /* Tenon in brief: make an array, move it to a device, run an op, print, and read an error. */
 #include <stdio.h>
-#include <stdlib.h>
-#include <tenon/tenon.h>
-
-static void check(tn_status status) {
-  if (status == TN_OK) return;
-  fprintf(stderr, "%s\n", tn_last_error());
-  exit(1);
-}
+#include <tenon/call.h>
 
 int main(void) {
   const float values[] = {1, 2, 3, 4, 5, 6};
-  tn_array host, x, doubled, product;
-  int32_t gpus;
+  int32_t gpus = 0;
   char text[256];
 
-  check(tn_array_create(TN_FLOAT32, (int64_t[]){2, 3}, 2, values, sizeof values, TN_CPU, &host));
-  check(tn_gpu_count(&gpus));
-  check(tn_array_to_device(host, gpus > 0 ? TN_GPU(0) : TN_CPU, &x));
-  check(tn_call("multiply", 0, TN_ARGS(tn_arg_array(x), tn_arg_int(2)), &doubled, 1));
-  check(tn_array_format(doubled, text, sizeof text, NULL));
+  tn_scope scope = tn_scope_open(0);
+  tn_scope_check(scope, tn_gpu_count(&gpus));
+  tn_array x = TN_ARRAY(scope, values, 2, 3);
+  x = TN_OP(scope, "to_device", x, TN_NAMED("device", gpus > 0 ? TN_GPU(0) : TN_CPU));
+  tn_array doubled = TN_OP(scope, "multiply", x, 2);
+  if (tn_scope_check(scope, tn_array_format(doubled, text, sizeof text, NULL)) != TN_OK) {
+    fprintf(stderr, "%s\n", tn_last_error());
+    return tn_scope_close(scope);
+  }
   puts(text);
 
-  /* These shapes do not fit, so the call fails, says why, and makes no array. */
-  tn_status status = tn_call("matmul", 0, TN_ARGS(tn_arg_array(x), tn_arg_array(x)), &product, 1);
+  /* These shapes do not fit. The scope skips the sum, and says why when it is closed. */
+  TN_OP(scope, "sum", TN_OP(scope, "matmul", x, x));
+  const tn_status status = tn_scope_close(scope);
   printf("%s: %s\n", tn_status_name(status), tn_last_error());
-  check(tn_array_free_many((tn_array[]){host, x, doubled}, 3));
   return 0;
 }

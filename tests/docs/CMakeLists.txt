@@ -10,4 +10,4 @@ add_test(NAME docs.pages COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_
 add_test(NAME docs.c_program COMMAND Python3::Interpreter -B
          ${CMAKE_CURRENT_SOURCE_DIR}/test_programs.py CTest)
 set_tests_properties(docs.c_program PROPERTIES ENVIRONMENT
-                     "TENON_LIBRARY=$<TARGET_FILE:tenon>;CC=${CMAKE_C_COMPILER}")
+                     "TENON_LIBRARY=$<TARGET_FILE:tenon>;CC=${CMAKE_C_COMPILER};CXX=${CMAKE_CXX_COMPILER}")

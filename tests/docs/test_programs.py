@@ -1,7 +1,7 @@
-"""Runs the programs of the README and the tutorial, straight from the Markdown.
+"""Runs the programs of the README and the docs, straight from the Markdown.
 
-Each must print what its `// prints` comments say. For C, TENON_LIBRARY names the built library and
-CC the compiler. For Java, TENON_CLASSPATH holds Tenon and DJL.
+Each must print what its `// prints` comments say. For C, TENON_LIBRARY names the built library, and
+CC and CXX the compilers. For Java, TENON_CLASSPATH holds Tenon and DJL.
 """
 
 import os
@@ -43,18 +43,30 @@ class ProgramTest(unittest.TestCase):
 
 
 class CTest(ProgramTest):
-    def test_readme(self):
-        (source,) = programs("README.md", "c")
-        (self.folder / "hello.c").write_text(source, encoding="utf-8")
+    def run_all_of(self, page, language, *compiler):
+        sources = [source for source in programs(page, language) if "int main(" in source]
+        self.assertTrue(sources, f"{page} has no whole program in {language}")
         libraries = Path(os.environ["TENON_LIBRARY"]).parent
-        compiler = [os.environ["CC"], "-Wall", "-Werror", f"-I{ROOT / 'include'}"]
-        self.output_of(*compiler, "hello.c", f"-L{libraries}", "-ltenon", f"-Wl,-rpath,{libraries}")
-        self.assert_prints_what_it_says(source, self.folder / "a.out")
+        options = ["-pedantic-errors", "-Wall", "-Wextra", "-Werror", f"-I{ROOT / 'include'}"]
+        linking = [f"-L{libraries}", "-ltenon", f"-Wl,-rpath,{libraries}"]
+        for source in sources:
+            with self.subTest(page=page, compiler=compiler):
+                (self.folder / "program.c").write_text(source, encoding="utf-8")
+                self.output_of(*compiler, *options, "program.c", *linking)
+                self.assert_prints_what_it_says(source, self.folder / "a.out")
+
+    def test_c_programs_as_c_and_as_cpp(self):
+        for page in ("README.md", "docs/tutorial.md", "docs/c-api.md", "docs/shared-memory.md"):
+            self.run_all_of(page, "c", os.environ["CC"], "-std=c11")
+            self.run_all_of(page, "c", os.environ["CXX"], "-xc++", "-std=c++11")
+
+    def test_cpp_program(self):
+        self.run_all_of("docs/cpp.md", "cpp", os.environ["CXX"], "-xc++", "-std=c++11")
 
 
 class JavaTest(ProgramTest):
-    def run_all_of(self, page):
-        sources = programs(page, "java")
+    def run_all_of(self, page, only=""):
+        sources = [source for source in programs(page, "java") if only in source]
         self.assertTrue(sources, f"{page} has no Java program")
         java = ["java", "-XX:TieredStopAtLevel=1", "-cp", os.environ["TENON_CLASSPATH"]]
         for source in sources:
@@ -68,6 +80,9 @@ class JavaTest(ProgramTest):
 
     def test_tutorial(self):
         self.run_all_of("docs/tutorial.md")
+
+    def test_plain_java(self):
+        self.run_all_of("docs/java.md", only="public class Fit ")
 
     def test_export(self):
         self.run_all_of("docs/export.md")

@@ -1,30 +1,25 @@
-#include "options.h"
-
-#include <stdbool.h>
-#include <stdio.h>
-#include <stdlib.h>
+/* The command line, which is the same as the Java demo's. */
 #include <string.h>
 
-#include "fail.h"
+#include "lenet.h"
+
+#define MISUSE(...) LEAVE(2, " (see --help)\n", __VA_ARGS__)
 
 enum { MAX_EPOCHS = 10000, MAX_GPU_DIGITS = 4, NO_DEVICE = -1 };
 
 static const char USAGE[] =
-    "Trains LeNet on handwritten digits.\n"
-    "\n"
+    "Trains LeNet on handwritten digits.\n\n"
     "  --data DIR  a folder with MNIST's four IDX files (default: the bundled digits)\n"
     "  --epochs N  passes over the training digits (default: 8)\n"
     "  --device D  cpu, gpu, or gpu:INDEX (default: a GPU if there is one)\n"
     "  --seed S    an integer; the same seed gives the same weights (default: 1)";
 
-static bool is_digits(const char* text) {
-  return *text != '\0' && text[strspn(text, "0123456789")] == '\0';
-}
+static int is_digits(const char* text) { return *text && !text[strspn(text, "0123456789")]; }
 
 static int parse_integer(const char* name, const char* text, int least, int most) {
   const long long value = strtoll(text, NULL, 10);
   if (!is_digits(text + (*text == '-' || *text == '+')) || value < least || value > most) {
-    misuse("%s must be an integer from %d to %d, not '%s'", name, least, most, text);
+    MISUSE("%s must be an integer from %d to %d, not '%s'", name, least, most, text);
   }
   return (int)value;
 }
@@ -32,29 +27,24 @@ static int parse_integer(const char* name, const char* text, int least, int most
 static tn_device parse_device(const char* name) {
   if (strcmp(name, "cpu") == 0) return TN_CPU;
   if (strcmp(name, "gpu") == 0) return TN_GPU(0);
-  if (strncmp(name, "gpu", 3) == 0) {
-    const char* index = name + (name[3] == ':' ? 4 : 3);
-    if (is_digits(index) && strlen(index) <= MAX_GPU_DIGITS) return TN_GPU(atoi(index));
-  }
-  misuse("--device must be cpu, gpu or gpu:INDEX, not '%s'", name);
+  const char* index = strncmp(name, "gpu", 3) != 0 ? "" : name + (name[3] == ':' ? 4 : 3);
+  if (is_digits(index) && strlen(index) <= MAX_GPU_DIGITS) return TN_GPU(atoi(index));
+  MISUSE("--device must be cpu, gpu or gpu:INDEX, not '%s'", name);
 }
 
-/* If the words at `*word` are "NAME VALUE" or "NAME=VALUE", steps past them and sets `value`. */
-static bool take_option(char*** word, const char* name, const char** value) {
+/* If the words at `*word` are "NAME VALUE" or "NAME=VALUE", steps to the last and sets `value`. */
+static int take_option(char*** word, const char* name, const char** value) {
   const size_t length = strcspn(**word, "=");
-  if (length != strlen(name) || strncmp(**word, name, length) != 0) return false;
+  if (length != strlen(name) || strncmp(**word, name, length) != 0) return 0;
   *value = (**word)[length] == '=' ? **word + length + 1 : *++*word;
-  if (*value == NULL || **value == '\0' || strncmp(*value, "--", 2) == 0) {
-    misuse("%s needs a value", name);
-  }
-  ++*word;
-  return true;
+  if (!*value || !**value || strncmp(*value, "--", 2) == 0) MISUSE("%s needs a value", name);
+  return 1;
 }
 
 Options parse_options(int argc, char** argv) {
-  Options options = {.data = BUNDLED_DIGITS, .epochs = 8, .device = NO_DEVICE, .seed = 1};
-  for (char** word = argv + 1; word < argv + argc;) {
-    const char* value;
+  Options options = {.data = BUNDLED_DIGITS, .epochs = 8, .seed = 1, .device = NO_DEVICE};
+  const char* value;
+  for (char** word = argv + 1; word < argv + argc; ++word) {
     if (take_option(&word, "--data", &value)) {
       options.data = value;
     } else if (take_option(&word, "--epochs", &value)) {
@@ -64,16 +54,13 @@ Options parse_options(int argc, char** argv) {
     } else if (take_option(&word, "--seed", &value)) {
       options.seed = parse_integer("--seed", value, INT32_MIN, INT32_MAX);
     } else if (strcmp(*word, "--help") == 0 || strcmp(*word, "-h") == 0) {
-      puts(USAGE);
-      exit(0);
+      exit(puts(USAGE) == EOF);
     } else {
-      misuse("unknown option '%.*s'", (int)strcspn(*word, "="), *word);
+      MISUSE("unknown option '%.*s'", (int)strcspn(*word, "="), *word);
     }
   }
-  if (options.device == NO_DEVICE) {
-    int32_t gpus;
-    check(tn_gpu_count(&gpus));
-    options.device = gpus > 0 ? TN_GPU(0) : TN_CPU;
-  }
+  int32_t gpus = 0;
+  if (options.device == NO_DEVICE && tn_gpu_count(&gpus) != TN_OK) FAIL("%s", tn_last_error());
+  if (options.device == NO_DEVICE) options.device = gpus > 0 ? TN_GPU(0) : TN_CPU;
   return options;
 }
