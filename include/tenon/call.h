@@ -51,7 +51,7 @@ static inline tn_array tn_scope_array(tn_scope scope, tn_dtype dtype, const void
   tn_array result = 0;
   /* This wraps around only for a shape that tn_array_create() refuses. */
   uint64_t bytes = (uint64_t)tn_dtype_size(dtype);
-  for (int32_t axis = 0; shape != NULL && axis < rank; ++axis) bytes *= (uint64_t)shape[axis];
+  for (int32_t axis = 0; shape && axis < rank; ++axis) bytes *= (uint64_t)shape[axis];
   tn_scope_check(scope, tn_array_create(dtype, shape, rank, data, (int64_t)bytes, TN_CPU, &result));
   return tn_scope_adopt(scope, result);
 }
