@@ -106,7 +106,9 @@ class ResizeTest(OperatorTest):
         self.check("Resize", 13, noise(1, 2, 3, 4, 5), None, floats(1, 1, 2, 2, 2), mode="linear")
         pixels = RANDOM.integers(0, 256, (1, 2, 4, 5), np.uint8)
         self.check("Resize", 13, pixels, None, floats(1, 1, 1.5, 2))
-        self.check("Resize", 19, pixels, None, floats(1, 1, 2, 2), mode="cubic", oracle=by_reference)
+        self.check(
+            "Resize", 19, pixels, None, floats(1, 1, 2, 2), mode="cubic", oracle=by_reference
+        )
 
 
 class PoolTest(OperatorTest):
