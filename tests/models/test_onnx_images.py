@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 import onnx
 import onnxruntime
-from binding import ARGUMENT, OUT_OF_MEMORY, UNSUPPORTED, TenonError
 from onnx import helper
 from onnx.reference import ReferenceEvaluator
+
+from binding import ARGUMENT, OUT_OF_MEMORY, UNSUPPORTED, TenonError
 from tenon_model import Model
 
 RANDOM = np.random.default_rng(0)

@@ -6,6 +6,7 @@ import torch
 import transformers
 from measures import check_each, report
 from model_files import path_of
+
 from tenon_model import Model
 
 PROMPT = "The best way to learn a new language is"

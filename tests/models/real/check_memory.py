@@ -4,11 +4,12 @@ import sys
 from ctypes import byref, c_int64
 from pathlib import Path
 
-import binding
 import numpy as np
-from binding import CPU, tenon
 from measures import report
 from model_files import path_of
+
+import binding
+from binding import CPU, tenon
 from tenon_model import Model
 
 SHAPE = (32, 254)

@@ -8,8 +8,9 @@ import onnx
 from measures import by_runtime, check_each, error_of, report, report_error
 from model_files import path_of
 from PIL import Image, ImageDraw
-from tenon_model import Model
 from tokenizers import Tokenizer
+
+from tenon_model import Model
 
 LEAST_COSINE = 0.995
 SENTENCES = [
@@ -28,8 +29,8 @@ KOKORO_TENSORS = [
     "/encoder/N_proj/Conv_output_0",
     "/decoder/decoder/generator/ups.0/ConvTranspose_output_0",
 ]
-# The spectrum of those sines. From there on, the waveform is well behaved again.
-KOKORO_HARMONICS = "/decoder/decoder/generator/Concat_3_output_0"
+# What the last stage makes the waveform from: the last of those, and the spectrum of the sines.
+KOKORO_LAST_STAGE = [KOKORO_TENSORS[-1], "/decoder/decoder/generator/Concat_3_output_0"]
 
 
 def noise(*shape, scale=1.0):
@@ -66,7 +67,7 @@ def sentences(count):
 
 
 def steps_after_a_past(name, layers, heads):
-    """The keys and values are real. With noise there, every runtime is far from float64's answer."""
+    """The keys and values are real. With noise there, no runtime comes near float64's answer."""
     nothing = [np.zeros((1, heads, 0, 64), np.float32)] * (2 * layers)
     pasts = by_runtime(path_of(name), [[ids(1, length), *nothing] for length in (64, 2)])
     return [[ids(1, new), *past] for new, (_, *past) in zip((1, 7), pasts, strict=True)]
@@ -114,11 +115,12 @@ def with_outputs(path, names) -> bytes:
     return model.SerializeToString()
 
 
-def with_input(path, name) -> onnx.ModelProto:
-    """The caller gives that inner value, as a last input."""
-    model = onnx.load(path)
-    model.graph.node.remove(next(node for node in model.graph.node if name in node.output))
-    model.graph.input.append(onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None))
+def with_inputs(path, names) -> onnx.ModelProto:
+    """The caller gives those inner values, after the other inputs."""
+    model, real = onnx.load(path), onnx.TensorProto.FLOAT
+    for name in names:
+        model.graph.node.remove(next(node for node in model.graph.node if name in node.output))
+        model.graph.input.append(onnx.helper.make_tensor_value_info(name, real, None))
     return model
 
 
@@ -142,16 +144,16 @@ def compare(name: str, model: Model, source, calls) -> bool:
 
 
 def compare_kokoro(source, calls) -> bool:
-    """Up to the sines, and then from the spectrum that Tenon made of them to the waveform."""
+    """Up to the sines, and then the last stage, to which both runtimes give the same values."""
     whole = Model(source)
     inner = whole.select(KOKORO_TENSORS), with_outputs(source, KOKORO_TENSORS)
     agrees_inside = compare("kokoro's inner tensors", *inner, calls)
-    harmonics = whole.select([KOKORO_HARMONICS])
-    calls = [call + harmonics.run(call) for call in calls]
+    earlier = whole.select(KOKORO_LAST_STAGE)
+    calls = [call + earlier.run(call) for call in calls]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "model.onnx"
-        onnx.save(with_input(source, KOKORO_HARMONICS), path)
-        return compare("kokoro's waveform", Model(path), path, calls) and agrees_inside
+        onnx.save(with_inputs(source, KOKORO_LAST_STAGE), path)
+        return compare("kokoro's last stage", Model(path), path, calls) and agrees_inside
 
 
 def check(name: str) -> bool:

@@ -7,9 +7,10 @@ import exports
 import numpy as np
 import torch
 import transformers
-from binding import RECORD, Array, call, run
 from measures import by_runtime, check_each, error_of, report, report_error
 from model_files import path_of
+
+from binding import RECORD, Array, call, run
 from tenon_model import TRAINING, WEIGHT, Model, from_numpy, to_numpy
 
 # The model has learnt to call praise 1, so these labels leave it much to unlearn.
