@@ -41,8 +41,7 @@ static void create_network(tn_scope s, tn_device device) {
   check(tn_optimizer_set(optimizer, "momentum", MOMENTUM));
 }
 
-static tn_array forward(tn_scope s, tn_array pixels) {
-  tn_array x = TN_OP(s, "divide", pixels, 255);
+static tn_array forward(tn_scope s, tn_array x) {
   for (int layer = 0; layer < 2; ++layer) {
     x = TN_OP(s, "convolution", x, parameters[2 * layer], parameters[2 * layer + 1]);
     x = TN_OP(s, "max_pool", TN_OP(s, "tanh", x), TN_NAMED("window", 2));
@@ -80,8 +79,8 @@ static void train_epoch(const Options* options, Digits digits, int epoch) {
     tn_scope s = tn_scope_open(0);
     tn_array rows = TN_OP(s, "slice", order, batch * BATCH, (batch + 1) * BATCH);
     tn_array labels = TN_OP(s, "take", digits.labels, rows, TN_NAMED("axis", 0));
-    tn_array scores =
-        forward(s, shift(s, TN_OP(s, "take", digits.images, rows, TN_NAMED("axis", 0))));
+    tn_array pixels = TN_OP(s, "take", digits.images, rows, TN_NAMED("axis", 0));
+    tn_array scores = forward(s, shift(s, TN_OP(s, "divide", pixels, 255)));
     tn_array losses = TN_OP(
         s, "negative", TN_OP(s, "take_along_axis", TN_OP(s, "log_softmax", scores), labels, 1));
     tn_scope_check(s, tn_optimizer_minimize(optimizer, TN_OP(s, "mean", losses)));
@@ -99,7 +98,8 @@ static double test_accuracy(Digits digits) {
   double correct = 0;
   for (int first = 0; first < digits.count; first += BATCH) {
     tn_scope s = tn_scope_open(TN_NO_GRAD);
-    tn_array scores = forward(s, TN_OP(s, "slice", digits.images, first, first + BATCH));
+    tn_array pixels = TN_OP(s, "slice", digits.images, first, first + BATCH);
+    tn_array scores = forward(s, TN_OP(s, "divide", pixels, 255));
     correct += count_correct(s, scores, TN_OP(s, "slice", digits.labels, first, first + BATCH));
     check(tn_scope_close(s));
   }
