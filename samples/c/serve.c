@@ -1,7 +1,7 @@
 /* Serves the network that `./run demo --export` wrote: names the digit in each image of a file. */
 #include <stdio.h>
 #include <stdlib.h>
-#include <tenon/tenon.h>
+#include <tenon/call.h>
 
 static void require(int holds, const char* otherwise) {
   if (holds) return;
@@ -21,14 +21,12 @@ int main(int argc, char** argv) {
   require(pixels[2] == 8 && pixels[3] == 3 && pixels[11] == 28 && pixels[15] == 28,
           "the images must be an unpacked IDX file of 28x28 bytes");
   while ((got = fread(pixels, 1, sizeof pixels, images)) == sizeof pixels) {
-    tn_array bytes, image, scores, best;
-    int64_t digit, shape[] = {1, 1, 28, 28};
-    check(tn_array_create(TN_UINT8, shape, 4, pixels, sizeof pixels, TN_CPU, &bytes));
-    check(tn_call("divide", 0, TN_ARGS(tn_arg_array(bytes), tn_arg_int(255)), &image, 1));
-    check(tn_model_run(model, 0, &image, 1, NULL, 0, &scores, 1));
-    check(tn_call("argmax", 0, TN_ARGS(tn_arg_array(scores)), &best, 1));
-    check(tn_array_read(best, &digit, sizeof digit));
-    check(tn_array_free_many((tn_array[]){bytes, image, scores, best}, 4));
+    int64_t digit = 0;
+    tn_scope scope = tn_scope_open(TN_NO_GRAD);
+    tn_array scores = 0, image = TN_OP(scope, "divide", TN_ARRAY(scope, pixels, 1, 1, 28, 28), 255);
+    tn_scope_run_model(scope, model, 0, &image, 1, &scores, 1);
+    tn_scope_check(scope, TN_READ(TN_OP(scope, "argmax", scores), &digit, 1));
+    check(tn_scope_close(scope));
     printf("%d\n", (int)digit);
     fflush(stdout);
   }

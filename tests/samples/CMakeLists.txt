@@ -7,7 +7,7 @@ endif()
 add_test(NAME samples.hello COMMAND Python3::Interpreter -B
   "${CMAKE_CURRENT_SOURCE_DIR}/test_hello.py" $<TARGET_FILE:tenon_hello>)
 
-file(GLOB c_samples ${PROJECT_SOURCE_DIR}/samples/c/hello.c ${PROJECT_SOURCE_DIR}/samples/c/lenet/*.c)
+file(GLOB c_samples ${PROJECT_SOURCE_DIR}/samples/c/*.c ${PROJECT_SOURCE_DIR}/samples/c/lenet/*.c)
 if(NOT MSVC)
   add_test(NAME samples.as_cpp COMMAND ${CMAKE_CXX_COMPILER} -x c++ -std=c++20 -fsyntax-only
     -pedantic-errors -Wall -Wextra -Werror "-DBUNDLED_DIGITS=\"data\""
