@@ -155,7 +155,6 @@ class NotebookTest(OutsideTest):
         shown = self.fine_tune(self.start_for_fine_tuning(), "side = 96;")
         self.assertIn("240 training and 60 test pictures", shown["pictures"].text)
         self.assertEqual(len(accuracies(shown["training"])), 5)
-        print(shown["training"].text)
         self.assertGreater(accuracies(shown["training"])[-1], 0.75)
         (ROOT / "build/notebook").mkdir(exist_ok=True)
         shown["predictions"].pictures[0].save(ROOT / "build/notebook/fine-tuning.png")

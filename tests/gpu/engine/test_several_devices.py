@@ -57,6 +57,8 @@ class SeveralDevicesTest(Stage):
             "cpu:gpu0,gpu1:executor,lazy",
             "cpu:gpu1,cpu:executor",
             "cpu:gpu0:",
+            "gpu0:gpu1,gpu0:",
+            "cpu:cpu,gpu1:",
             "gpu1:cpu:executor",
             "gpu0:gpu0,gpu1:rewind",
             "cpu:gpu0,gpu1:rewind",

@@ -13,6 +13,8 @@ import dev.tenon.DeviceUnavailableException;
 import dev.tenon.Switch;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Predicate;
@@ -68,9 +70,18 @@ final class Devices {
   static TrainingConfig resolve(TrainingConfig config) {
     Device[] asked = config.getDevices();
     Device[] given = Arrays.stream(asked).map(Devices::resolve).toArray(Device[]::new);
-    return Arrays.equals(asked, given)
-        ? config
-        : new OnDevices(config, Arrays.stream(given).distinct().toArray(Device[]::new));
+    Device[] ordered = inStoreOrder(given);
+    return Arrays.equals(asked, ordered) ? config : new OnDevices(config, ordered);
+  }
+
+  /**
+   * DJL's ParameterStore lists a parameter's copies in the order of a hash map of the devices, but
+   * looks them up in the trainer's order. Unless the two agree, a device gets another's copy.
+   */
+  private static Device[] inStoreOrder(Device[] devices) {
+    Set<Device> hashed = ConcurrentHashMap.newKeySet();
+    hashed.addAll(Arrays.asList(devices));
+    return hashed.toArray(Device[]::new);
   }
 
   /** With no SLF4J binding, as in most notebooks, the logger would swallow it. */
