@@ -24,14 +24,17 @@ build_ssd_tuner() {
 }
 
 model_step_ssd() {
-  local name=ssd_512_resnet50_v1_custom sim=$build/sim symbol tuner
+  local name=ssd_512_resnet50_v1_custom sim=$build/sim tuned=$build/tuned-ssd symbol tuner
   symbol=$(mxnet_models)/$name-symbol.json
   need java
   with_mxnet check_mxnet.py "$(mxnet_models)" "$name"
   exclusively build_ssd_tuner
   export OPT_OUT_TRACKING=true DJL_OFFLINE=true
   tuner=(java -cp "$build/java/tune-ssd:$(classpath)" TuneSsd "$symbol")
-  "${tuner[@]}" tune
+  rm -rf "$tuned"
+  "${tuner[@]}" tune "$tuned"
+  say "comparing the tuned files in MXNet"
+  with_mxnet check_mxnet.py "$tuned" "$name"
   TENON_CUDA_PATH=$sim/driver:$sim/cuda12:$sim/cudnn9-cuda12 TENON_CUDA_PATH_ONLY=1 \
     TENON_CACHE_DIR=$build/cache "${tuner[@]}" gpu
 }

@@ -20,8 +20,8 @@ import java.util.Arrays;
 import java.util.Locale;
 
 /**
- * Takes the symbol file of GluonCV's SSD, and then "tune" to fine-tune it through DJL, or "gpu" to
- * compare it on a GPU with the CPU.
+ * Takes the symbol file of GluonCV's SSD, and then "tune FOLDER" to fine-tune it through DJL and
+ * save it there, or "gpu" to compare it on a GPU with the CPU.
  */
 public final class TuneSsd {
   /** Classes, offsets and anchors. An exported SSD gives only the detections made from them. */
@@ -41,11 +41,11 @@ public final class TuneSsd {
     if (args[1].equals("gpu")) {
       compareDevices(Path.of(args[0]));
     } else {
-      tune(Path.of(args[0]));
+      tune(Path.of(args[0]), Path.of(args[2]));
     }
   }
 
-  private static void tune(Path file) throws Exception {
+  private static void tune(Path file, Path folder) throws Exception {
     try (Model model = Model.newInstance("ssd", Device.cpu())) {
       model.load(file);
       TenonSymbolBlock detector = (TenonSymbolBlock) model.getBlock();
@@ -63,7 +63,7 @@ public final class TuneSsd {
 
       Optimizer adam =
           Optimizer.adam()
-              .optLearningRateTracker(Tracker.fixed(1e-5f))
+              .optLearningRateTracker(Tracker.fixed(5e-5f))
               .optWeightDecays(1e-4f)
               .build();
       DefaultTrainingConfig config =
@@ -95,6 +95,14 @@ public final class TuneSsd {
       check(
           !Arrays.equals(scores, run(detector, images).get(1).toFloatArray()),
           "the whole detector does not share the tuned weights");
+
+      model.setBlock(detector);
+      model.save(folder, file.getFileName().toString());
+      check(
+          Arrays.deepEquals(
+              outputsOf(detector, manager),
+              outputsOn(Device.cpu(), folder.resolve(file.getFileName()))),
+          "the saved files do not give what the tuned detector gives");
     }
   }
 
@@ -137,17 +145,21 @@ public final class TuneSsd {
     System.out.printf(Locale.ROOT, "SSD on gpu(0) is within %.1e of the CPU%n", worst);
   }
 
-  /** The predictions, and then the detections' scores, in which near ties make no difference. */
   private static float[][] outputsOn(Device device, Path file) throws Exception {
     try (Model model = Model.newInstance("ssd", device)) {
       model.load(file);
-      TenonSymbolBlock detector = (TenonSymbolBlock) model.getBlock();
-      String scores = detector.describeOutput().keyAt(1);
-      Block block = detector.selectOutputs(PREDICTIONS[0], PREDICTIONS[1], PREDICTIONS[2], scores);
-      NDList outputs = run(block, new NDList(images(model.getNDManager()).get(":1")));
-      outputs.forEach(output -> check(output.getDevice().equals(device), "it left " + device));
-      return outputs.stream().map(NDArray::toFloatArray).toArray(float[][]::new);
+      return outputsOf((TenonSymbolBlock) model.getBlock(), model.getNDManager());
     }
+  }
+
+  /** The predictions, and then the detections' scores, in which near ties make no difference. */
+  private static float[][] outputsOf(TenonSymbolBlock detector, NDManager manager) {
+    String scores = detector.describeOutput().keyAt(1);
+    Block block = detector.selectOutputs(PREDICTIONS[0], PREDICTIONS[1], PREDICTIONS[2], scores);
+    NDList outputs = run(block, new NDList(images(manager).get(":1")));
+    Device device = manager.getDevice();
+    outputs.forEach(output -> check(output.getDevice().equals(device), "it left " + device));
+    return outputs.stream().map(NDArray::toFloatArray).toArray(float[][]::new);
   }
 
   private static void check(boolean condition, String failure) {
