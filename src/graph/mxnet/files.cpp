@@ -10,7 +10,7 @@ namespace {
 constexpr std::string_view kWeightsEnding = ".params";
 
 std::string model_name(const Path& path) {
-  const std::string file = to_utf8(path.filename());
+  std::string file = to_utf8(path.filename());
   for (const std::string_view ending : {"-symbol.json", ".json"}) {
     if (file.ends_with(ending)) return file.substr(0, file.size() - ending.size());
   }

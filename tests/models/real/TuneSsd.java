@@ -88,7 +88,8 @@ public final class TuneSsd {
           losses[0],
           losses[STEPS - 1],
           STEPS - 1);
-      check(losses[STEPS - 1] < losses[0] / 2, "the loss did not halve: " + Arrays.toString(losses));
+      check(
+          losses[STEPS - 1] < losses[0] / 2, "the loss did not halve: " + Arrays.toString(losses));
       check(
           Arrays.equals(anchors, detector.getParameters().get(ANCHORS).getArray().toFloatArray()),
           "training moved the anchors");
@@ -132,7 +133,8 @@ public final class TuneSsd {
     float[][] found = outputsOn(Device.gpu(), file);
     double worst = 0;
     for (int output = 0; output < wanted.length; output++) {
-      check(wanted[output].length == found[output].length, "output " + output + " has another size");
+      check(
+          wanted[output].length == found[output].length, "output " + output + " has another size");
       double largest = 0;
       double difference = 0;
       for (int i = 0; i < wanted[output].length; i++) {

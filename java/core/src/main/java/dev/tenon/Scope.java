@@ -59,8 +59,8 @@ public final class Scope {
   }
 
   /**
-   * Like {@link #run(Runnable)}, and returns the result. If that is an array, or a collection of them, it
-   * stays open and passes to the enclosing scope, if any.
+   * Like {@link #run(Runnable)}, and returns the result. If that is an array, or a collection of
+   * them, it stays open and passes to the enclosing scope, if any.
    */
   public static <T> T call(Supplier<T> body) {
     return call(isRecording(), body);

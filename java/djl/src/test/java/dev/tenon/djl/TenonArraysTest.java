@@ -32,7 +32,8 @@ class TenonArraysTest extends EngineFixture {
   void theManagerOwnsWhatAScopeConverted() {
     NDArray djl;
     try (NDManager owner = manager.newSubManager()) {
-      djl = Scope.call(() -> TenonArrays.toDjl(owner, dev.tenon.NDArray.arange(0, 6).reshape(2, 3)));
+      djl =
+          Scope.call(() -> TenonArrays.toDjl(owner, dev.tenon.NDArray.arange(0, 6).reshape(2, 3)));
       assertEquals(new Shape(2, 3), djl.getShape());
       assertEquals(DataType.INT64, djl.getDataType());
       assertEquals(15, djl.sum().getLong());
