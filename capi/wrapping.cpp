@@ -1,6 +1,5 @@
 #include "capi/wrapping.h"
 
-#include "array/borrowed.h"
 #include "array/compute.h"
 #include "array/device_table.h"
 #include "array/view.h"
@@ -75,7 +74,7 @@ tn_array wrap(const tn_buffer& buffer, bool copies) {
   Tensor tensor = layout_of(buffer);
   const std::byte* start = lowest_address(buffer, tensor);
   auto unlent = std::make_unique<Lender>();
-  tensor.storage = borrow(cpu, {start, give_back, unlent.get()});
+  tensor.storage = Storage(cpu, Loan{start, give_back, unlent.get()});
   Lender& lender = *unlent.release();
 
   const bool is_empty = tensor.size() == 0;

@@ -1,11 +1,8 @@
 #include "array/storage.h"
 
 #include <memory>
-#include <mutex>
-#include <unordered_map>
 
 #include "array/backend.h"
-#include "array/borrowed.h"
 
 namespace tn {
 namespace {
@@ -19,61 +16,26 @@ uint64_t next_buffer_id() {
   return ++last;
 }
 
-// A borrowed buffer has this size, and counts its lender as an owner, so it is never exclusive.
-constexpr int64_t kBorrowed = INT64_MIN;
-
-// The loans of the borrowed buffers, by id, so that all the other buffers need no room for one.
-class Loans {
- public:
-  // Never destroyed: other threads may still free arrays while the process exits.
-  static Loans& get() {
-    static auto& loans = *new Loans;
-    return loans;
-  }
-
-  void add(uint64_t id, const Loan& loan) {
-    const std::lock_guard lock(mutex_);
-    by_id_.emplace(id, loan);
-  }
-
-  Loan remove(uint64_t id) {
-    const std::lock_guard lock(mutex_);
-    return by_id_.extract(id).mapped();
-  }
-
- private:
-  std::mutex mutex_;
-  std::unordered_map<uint64_t, Loan> by_id_;
-};
-
-// What borrow() hands to the constructor.
-thread_local const Loan* offered_loan = nullptr;
-
 }  // namespace
-
-Storage borrow(Backend& backend, const Loan& loan) {
-  offered_loan = &loan;
-  return {backend, kBorrowed};
-}
 
 Storage::Storage(Backend& backend, int64_t bytes) {
   std::unique_ptr<Buffer> buffer(new Buffer{&backend, bytes, next_buffer_id()});
-  if (bytes == kBorrowed) [[unlikely]] {
-    Loans::get().add(buffer->id, *offered_loan);
-    buffer->data = const_cast<std::byte*>(offered_loan->data);
-    buffer->owners = 2;
-  } else {
-    buffer->data = static_cast<std::byte*>(backend.allocator().allocate(bytes));
-  }
+  buffer->data = static_cast<std::byte*>(backend.allocator().allocate(bytes));
   buffer_ = buffer.release();
 }
 
+Storage::Storage(Backend& backend, const Loan& loan)
+    : buffer_(new Buffer{.backend = &backend,
+                         .id = next_buffer_id(),
+                         .data = const_cast<std::byte*>(loan.data),
+                         .owners = 2,
+                         .loan = loan}) {}
+
 void Storage::release() noexcept {
-  const bool is_borrowed = buffer_->bytes == kBorrowed;
+  const bool is_borrowed = buffer_->loan.give_back != nullptr;
   if (buffer_->owners.fetch_sub(1, std::memory_order_acq_rel) != (is_borrowed ? 2 : 1)) return;
-  if (is_borrowed) [[unlikely]] {
-    const Loan loan = Loans::get().remove(buffer_->id);
-    loan.give_back(loan.context);
+  if (is_borrowed) {
+    buffer_->loan.give_back(buffer_->loan.context);
   } else {
     buffer_->backend->allocator().free(buffer_->data, buffer_->bytes);
   }

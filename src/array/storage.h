@@ -10,12 +10,23 @@ namespace tn {
 
 class Backend;
 
+// Memory that belongs to someone else.
+struct Loan {
+  const std::byte* data;
+  // Called when the last tensor on the memory has gone.
+  void (*give_back)(void* context);
+  void* context;
+};
+
 // The count is our own because shared_ptr::use_count() does not order memory, and so cannot tell a
 // writer that another thread has finished reading.
 class Storage {
  public:
   Storage() = default;
   Storage(Backend& backend, int64_t bytes);
+  // The lender counts as an owner, so nothing writes to this storage. The lender may, though, so
+  // the id and version say nothing about the contents. If this throws, the loan is not given back.
+  Storage(Backend& backend, const Loan& loan);
   Storage(const Storage& other) noexcept : buffer_(other.buffer_) {
     if (buffer_ != nullptr) buffer_->owners.fetch_add(1, std::memory_order_relaxed);
   }
@@ -50,6 +61,7 @@ class Storage {
     std::byte* data = nullptr;
     uint64_t version = 0;
     std::atomic<int> owners{1};
+    Loan loan{};
   };
 
   void release() noexcept;
