@@ -6,9 +6,10 @@ import sys
 from pathlib import Path
 
 import numpy as np
+from onnx import numpy_helper
+
 from mxnet_cases import CASES, arrays_of
 from node_cases import all_cases, as_array
-from onnx import numpy_helper
 
 MOST_BYTES = 8192
 

@@ -9,9 +9,10 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-from binding import CPU, UNSUPPORTED, TenonError
 from onnx import TensorProto, numpy_helper
 from onnx.backend.test.loader import load_model_tests
+
+from binding import CPU, UNSUPPORTED, TenonError
 from tenon_model import Model
 
 CORE_TYPES = {
@@ -55,7 +56,10 @@ class Case:
             for value in (*graph.input, *graph.output)
         ) and all(
             node.domain in ("", "ai.onnx")
-            and (node.op_type == "ReverseSequence" or not any(word in node.op_type for word in OUTSIDE_THE_CORE))
+            and (
+                node.op_type == "ReverseSequence"
+                or not any(word in node.op_type for word in OUTSIDE_THE_CORE)
+            )
             for node in nodes_of(graph)
         )
 

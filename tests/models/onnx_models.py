@@ -10,8 +10,9 @@ from pathlib import Path
 import numpy as np
 import onnx
 import onnxruntime
-from binding import CPU, TenonError, check, tenon
 from onnx import helper, numpy_helper
+
+from binding import CPU, TenonError, check, tenon
 from tenon_model import Model
 
 RANDOM = np.random.default_rng(0)

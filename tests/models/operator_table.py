@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 import onnx
+
 from binding import TenonError
 from node_cases import all_cases, outcome_of
 from onnx_models import loaded, model_of, node

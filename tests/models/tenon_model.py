@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+
 from binding import CPU, Array, check, tenon
 
 INPUTS, OUTPUTS, PARAMETERS, INNER = range(4)

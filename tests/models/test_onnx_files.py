@@ -6,8 +6,9 @@ import shutil
 
 import numpy as np
 import onnx
-from binding import ARGUMENT, IO, UNSUPPORTED, TenonError
 from onnx import AttributeProto, TensorProto, helper
+
+from binding import ARGUMENT, IO, UNSUPPORTED, TenonError
 from onnx_models import (
     ModelTest,
     by_runtime,

@@ -4,6 +4,7 @@ import os
 import unittest
 
 import numpy as np
+
 from binding import GPU, RECORD, switch
 from devices import SIM
 from node_cases import all_cases, outcome_of

@@ -4,8 +4,9 @@ import re
 import unittest
 
 import numpy as np
-from node_cases import all_cases, as_array, outcome_of
 from onnx.reference import ReferenceEvaluator
+
+from node_cases import all_cases, as_array, outcome_of
 from onnx_models import by_runtime, by_tenon
 from operator_table import PAGE, table_page
 

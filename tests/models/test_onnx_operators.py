@@ -3,8 +3,9 @@
 import itertools
 
 import numpy as np
-from binding import ARGUMENT
 from onnx import TensorProto
+
+from binding import ARGUMENT
 from onnx_models import (
     ModelTest,
     by_tenon,

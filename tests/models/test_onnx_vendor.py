@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+
 from binding import UNSUPPORTED
 from onnx_models import (
     RANDOM,

@@ -5,6 +5,7 @@ import itertools
 import math
 
 import numpy as np
+
 from binding import CPU, check, switch, tenon
 from onnx_models import ModelTest, by_runtime, graph_of, loaded, model_of, node, noise, ops_run_by
 
