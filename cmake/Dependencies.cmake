@@ -1,6 +1,6 @@
-# Highway, spdlog, nlohmann/json, protozero and zlib, from the system where present and otherwise
-# fetched. Only headers and static libraries are used, as libtenon may need no shared library but
-# the system's.
+# Highway, spdlog, nlohmann/json, protozero, Eigen and zlib, from the system where present and
+# otherwise fetched. Only headers and static libraries are used, as libtenon may need no shared
+# library but the system's.
 
 include(FetchContent)
 find_package(Threads REQUIRED)
@@ -61,6 +61,15 @@ else()
 endif()
 add_library(tenon_protozero INTERFACE)
 target_include_directories(tenon_protozero SYSTEM INTERFACE ${protozero_headers})
+
+find_path(TENON_EIGEN_INCLUDE_DIR Eigen/Eigenvalues PATH_SUFFIXES eigen3)
+if(TENON_EIGEN_INCLUDE_DIR)
+  set(eigen_headers ${TENON_EIGEN_INCLUDE_DIR})
+else()
+  tenon_fetch(eigen https://gitlab.com/libeigen/eigen.git 3.4.0 eigen_headers)
+endif()
+add_library(tenon_eigen INTERFACE)
+target_include_directories(tenon_eigen SYSTEM INTERFACE ${eigen_headers})
 
 find_library(TENON_ZLIB_LIBRARY NAMES libz.a zlibstatic)
 find_path(TENON_ZLIB_INCLUDE_DIR zlib.h)

@@ -42,6 +42,7 @@ RULES
       echo "build ${objects[-1]}: compile $source"
       # Instrumented, the unrolled kernels take many minutes to optimise.
       [[ $source != src/cpu/* ]] || ! grep -q foreach_target "$source" || echo "  level = -O0"
+      [[ $source != src/cpu/eigen/* ]] || echo "  level = -O0 -isystem /usr/include/eigen3"
     done
     echo "build build/fuzz/$target/fuzzer: link ${objects[*]}"
     echo "  libraries = $(fuzz_needs "$target" libraries)"

@@ -30,7 +30,7 @@ cores() { nproc 2>/dev/null || getconf _NPROCESSORS_ONLN; }
 
 packages_for() {
   case $1 in
-    engine) echo g++ cmake ninja-build ccache libhwy-dev libspdlog-dev nlohmann-json3-dev libprotozero-dev zlib1g-dev catch2 ;;
+    engine) echo g++ cmake ninja-build ccache libhwy-dev libspdlog-dev nlohmann-json3-dev libprotozero-dev libeigen3-dev zlib1g-dev catch2 ;;
     java) echo default-jdk-headless maven ;;
     samples) echo zlib1g-dev ;;
     python) echo python3 ;;
@@ -40,7 +40,7 @@ packages_for() {
 }
 
 # CMake fetches a pinned release of these where the system has none.
-is_fetchable() { [[ $1 =~ ^(libhwy-dev|libspdlog-dev|nlohmann-json3-dev|libprotozero-dev|zlib1g-dev|catch2)$ ]]; }
+is_fetchable() { [[ $1 =~ ^(libhwy-dev|libspdlog-dev|nlohmann-json3-dev|libprotozero-dev|libeigen3-dev|zlib1g-dev|catch2)$ ]]; }
 
 # A build works without these, only more slowly.
 is_optional() { [[ $1 == ccache ]]; }

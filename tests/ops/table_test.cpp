@@ -48,6 +48,8 @@ ENGINE_TEST("scan ops", "[table]") { check_family<scans_rows>(); }
 ENGINE_TEST("statistics ops", "[table]") { check_family<statistics_rows>(); }
 ENGINE_TEST("einsum and triangles", "[table]") { check_family<einsum_rows>(); }
 ENGINE_TEST("ops on points and regions", "[table]") { check_family<region_rows>(); }
+ENGINE_TEST("factorizations", "[table]") { check_family<factorization_rows>(); }
+ENGINE_TEST("losses", "[table][networks]") { check_family<loss_rows>(); }
 
 Rows all_rows() {
   Rows rows;
@@ -56,7 +58,8 @@ Rows all_rows() {
         product_rows,   pooling_rows,    normalization_rows, update_rows,    advanced_indexing_rows,
         complex_rows,   fourier_rows,    images_rows,        layers_rows,    linear_algebra_rows,
         multibox_rows,  ordering_rows,   rearranging_rows,   recurrent_rows, samplers_rows,
-        scans_rows,     statistics_rows, einsum_rows,        region_rows}) {
+        scans_rows,     statistics_rows, einsum_rows,        region_rows,    factorization_rows,
+        loss_rows}) {
     for (const Row& row : family()) rows.push_back(row);
   }
   return rows;
@@ -68,7 +71,7 @@ ENGINE_TEST("only these ops lack a second derivative", "[table]") {
   for (const Row& row : all_rows()) {
     if (row.differentiable_once != nullptr) lacking.emplace_back(row.op);
   }
-  CHECK(lacking == std::vector<std::string>{"gammaln", "matrix_norm"});
+  CHECK(lacking == std::vector<std::string>{"gammaln", "ctc_loss"});
 }
 
 ENGINE_TEST("every registered op has one row", "[table]") {

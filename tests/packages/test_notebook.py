@@ -79,9 +79,8 @@ class NotebookTest(OutsideTest):
         self.assertRegex(shown["doctor"].text, r"(?s)^build .*with GPU support.*\nresult ")
         self.assertEqual(shown["cuda-path"].text, "")
         self.assertRegex(shown["device"].text, r"Tenon will train on (cpu\(\)|gpu\(0\))")
-        self.assertIn("[[-1. ,  1.5,  4. ],\n [ 6.5,  9. , 11.5]]", shown["small-array"].text)
-        last_row = "[999000, 999001, 999002, ..., 999997, 999998, 999999]]"
-        self.assertEqual(shown["large-array"].text.splitlines()[7:], [f" {last_row}"])
+        self.assertIn("[[-1. ,  1.5,  4. ],\n [ 6.5,  9. , 11.5],\n]", shown["small-array"].text)
+        self.assertRegex(shown["large-array"].text, r"(?s)\(1000, 1000\).* 99\b.*999900 more}")
         self.assertEqual(shown["digits"].text, "(1000, 1, 28, 28)")
         learnt = accuracies(shown["training"])
         self.assertEqual(len(learnt), 4)
@@ -95,6 +94,27 @@ class NotebookTest(OutsideTest):
         self.check_interrupting_and_running_again(kernel, learnt)
         if "cpu" in shown["device"].text:
             self.check_adding_a_cuda_path(kernel)
+        self.check_resuming(shown)
+
+    def check_resuming(self, shown: dict[str, Output]) -> None:
+        """It works in one session, and in a new one that has only the first epoch's file."""
+        self.assertIn("lenet.safetensors: 0 of 1 epochs were done", shown["checkpoint"].text)
+        only(self.folder, "lenet.safetensors").unlink()
+
+        def new_session() -> tuple[Kernel, Output]:
+            kernel = self.start(NOTEBOOK.metadata.kernelspec.name, "ipc")
+            for name in ("imports", "device", "digits"):
+                kernel.run(CELLS[name])
+            kernel.run(CELLS["training"].replace("epochs = 4", "epochs = 0"))
+            return kernel, kernel.run(CELLS["checkpoint"])
+
+        new_session()
+        kernel, again = new_session()
+        self.assertIn("lenet.safetensors: 1 of 1 epochs were done", again.text)
+        for output in (shown["resume"], kernel.run(CELLS["resume"])):
+            self.assertIn("lenet.safetensors: 1 of 2 epochs were done", output.text)
+            self.assertIn("unbroken.safetensors: 0 of 2 epochs were done", output.text)
+            self.assertIn("the same bits: true", output.text)
 
     def check_adding_a_cuda_path(self, kernel: Kernel) -> None:
         """A search that has already failed starts again, and meets what is in the new folder."""

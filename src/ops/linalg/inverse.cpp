@@ -1,107 +1,122 @@
-// The inverse and the determinant of a matrix.
-#include <limits>
-
+// Linear systems, the inverse and the determinant, which all come from an LU factorisation.
 #include "array/compute.h"
-#include "array/view.h"
-#include "autograd/composite.h"
 #include "autograd/conversions.h"
 #include "dispatch/registry.h"
 #include "ops/core/pointwise.h"
-#include "ops/core/read_number.h"
-#include "ops/core/reductions.h"
 #include "ops/core/shapes.h"
-#include "ops/linalg/elimination.h"
+#include "ops/linalg/host_matrices.h"
 #include "ops/linalg/matmul.h"
 
 namespace tn {
 namespace {
 
-constexpr uint32_t kMatrixAxes = 0b110;
-
-// Rounding seldom leaves a singular matrix a pivot of exactly 0. So this asks whether changing each
-// element in its last few bits could make the determinant 0, which no scaling of rows or columns
-// affects: the sum of |a(i, j) inverse(j, i)| is the determinant's condition number.
-void check_regular(const Tensor& matrices, const Tensor& inverses, const Tensor& is_exempt) {
-  constexpr double kLimit = 1 / (16 * std::numeric_limits<double>::epsilon());
-  const Tensor condition = reduce(
-      Reduction::kSum, apply<math::Abs>(matrices * view::swap_axes(inverses, 1, 2)), kMatrixAxes);
-  const Tensor is_fine = apply<math::LogicalOr>(apply<math::Less>(condition, kLimit), is_exempt);
-  if (read_number(reduce(Reduction::kMin, is_fine, 1)) != 0) return;
-  const auto index = static_cast<int64_t>(read_number(arg_reduce(Reduction::kMin, is_fine, 0)));
-  fail(ErrorKind::kArgument, matrices.shape[0] == 1 ? "x" : text("matrix ", index, " of x"),
-       " is singular, or too nearly so for float64 to tell, and has no inverse");
+Tensor factorized(Method method, const Tensor& a, const Dims& shape, const Tensor& b = {},
+                  const Tensor& failed = {}) {
+  Tensor result = result_for(a, shape);
+  a.backend().run(family::Factorize{.method = method,
+                                    .a = row_major(a),
+                                    .first = result,
+                                    .b = b.defined() ? row_major(b) : b,
+                                    .failed = failed});
+  return result;
 }
 
-// Takes (batch, n, n), and gives float64.
-Value invert(const Value& stack) {
-  const Tensor matrices = cast(stack, DType::kFloat64);
-  const Tensor found = eliminate(matrices).inverses;
-  const Tensor nan_unless_finite = reduce(Reduction::kSum, matrices * 0, kMatrixAxes);
-  check_regular(matrices, found, apply<math::IsNan>(nan_unless_finite));
+Value invert(const Value& x) {
+  const Tensor failed = result_for(x, {}, DType::kBool);
+  Tensor inverse = factorized(Method::kSolve, x, {row_count(x), row_count(x)}, {}, failed);
+  check_none_failed(failed, "x",
+                    " is singular, or too nearly so for float64 to tell, and has no inverse");
   const auto backward = [](Backward& back) {
     const Value turned = transposed(back.result());
     back.set(0, matmul(matmul(turned, -back.grad), turned));
   };
-  return record(found + nan_unless_finite, {stack}, backward, Saves::kResult);
+  return record(std::move(inverse), {x}, backward, Saves::kResult);
 }
 
-// The determinant's gradient. That of a singular matrix is the limit of its regular neighbours'.
-Tensor cofactors_of(const Tensor& matrices) {
-  constexpr double kNextToZero = 0x1p-170;
-  const Elimination found = eliminate(matrices, kNextToZero);
-  return found.determinants() * view::swap_axes(found.inverses, 1, 2);
-}
-
-// Takes (batch, n, n), and gives float64 (batch, 1, 1).
-Value determinants_of(const Value& stack) {
-  const Tensor matrices = cast(stack, DType::kFloat64);
-  const Elimination found = eliminate(matrices);
-  // The steps after a pivot of 0 are NaN.
-  const Tensor is_singular =
-      reduce(Reduction::kMax, apply<math::Equal>(found.pivots, 0), kMatrixAxes);
-  const Tensor nan_unless_finite = reduce(Reduction::kSum, matrices * 0, kMatrixAxes);
-  return record(where(is_singular, 0, found.determinants()) + nan_unless_finite, {saved(stack)},
-                [](Backward& back) {
-                  const Value x = back.input(0);
-                  back.set(0, back.grad * (back.is_recorded()
-                                               ? determinants_of(x) * transposed(invert(x))
-                                               : Value(cofactors_of(cast(x, DType::kFloat64)))));
-                });
-}
-
-void check_square(const Tensor& x) {
-  require(x.rank() >= 2 && x.shape.back() == x.shape[x.rank() - 2],
-          "needs square matrices in the last two axes, but x is ", x.shape);
+// Gives each determinant as a matrix of one element.
+Value determinants_of(const Value& matrices) {
+  return record(
+      factorized(Method::kDeterminant, matrices, {1, 1}), {saved(matrices)}, [](Backward& back) {
+        const Value x = back.input(0);
+        const int64_t n = row_count(x);
+        back.set(
+            0, back.grad * (back.is_recorded() ? determinants_of(x) * transposed(invert(x))
+                                               : Value(factorized(Method::kCofactors, x, {n, n}))));
+      });
 }
 
 Value det(const Value& x) {
-  check_square(x);
-  const DType dtype = is_floating(x.dtype) ? x.dtype : DType::kFloat32;
-  if (x.size() == 0) return sum(astype(x, dtype), Dims{-2, -1}) + 1;
-  const int64_t n = x.shape.back();
-  const Value found = determinants_of(reshape_to(x, {x.size() / (n * n), n, n}));
-  return reshape_to(astype(found, dtype), Dims(Ints(x.shape).first(x.rank() - 2)));
+  check_square("x", x);
+  return on_host({x}, as_composite([](Values wide) {
+                   return reshape_to(determinants_of(wide[0]), batch_shape(wide[0]));
+                 }))[0];
 }
 
 Value inv(const Value& x) {
-  check_square(x);
-  const DType dtype = is_floating(x.dtype) ? x.dtype : DType::kFloat32;
-  if (x.size() == 0) return astype(x, dtype);
-  const int64_t n = x.shape.back();
-  const Value inverses =
-      saving_narrow({reshape_to(x, {x.size() / (n * n), n, n})},
-                    [dtype](Values inputs) { return astype(invert(inputs[0]), dtype); });
-  return reshape_to(inverses, x.shape);
+  check_square("x", x);
+  return on_host({x}, as_composite([](Values wide) { return invert(wide[0]); }))[0];
+}
+
+Value solve_regular(const Value& a, const Value& b) {
+  const Tensor failed = result_for(a, {}, DType::kBool);
+  Value x = solve_on_host(a, b, failed);
+  check_none_failed(failed, "a", " is singular, or too nearly so for float64 to tell");
+  return x;
+}
+
+Value solve_broadcast(const Value& a, const Value& b) {
+  const int64_t n = row_count(a);
+  const int64_t columns = b.shape.back();
+  Dims shape = broadcast_shapes(batch_shape(a), batch_shape(b));
+  shape.push_back(n);
+  shape.push_back(columns);
+  check_shape(shape);
+  if (element_count(shape) == 0) return broadcast(b, shape);
+  if (a.size() == n * n) {
+    // One matrix is factorised once, for the columns of the whole batch.
+    const int64_t count = b.size() / (n * columns);
+    const Value sides = swap_axes(reshape_to(b, {count, n, columns}), 0, 1);
+    const Value x = solve_regular(reshape_to(a, {n, n}), reshape_to(sides, {n, count * columns}));
+    return reshape_to(swap_axes(reshape_to(x, sides.shape), 0, 1), shape);
+  }
+  return solve_regular(broadcast(a, with_size(shape, shape.size() - 1, n)), broadcast(b, shape));
+}
+
+Value solve(const Value& a, const Value& b) {
+  check_square("a", a);
+  require(b.rank() >= 1 && b.shape[std::max(b.rank() - 2, 0)] == row_count(a),
+          "b must have as many rows as a, but a is ", a.shape, " and b is ", b.shape);
+  return on_host({a, b}, as_composite([](Values wide) {
+                   if (wide[1].rank() > 1) return solve_broadcast(wide[0], wide[1]);
+                   const Value x = solve_broadcast(wide[0], expand_dims(wide[1], 1));
+                   return reshape_to(x, Dims(Ints(x.shape).first(x.rank() - 1)));
+                 }))[0];
 }
 
 const OpDefinitions kInverseOps([](Registry& registry) {
   registry.define("inv(x)", inv, kDifferentiable,
-                  "The inverse of each matrix in the last two axes, found in float64. A singular "
-                  "matrix is an error, and one that is not finite gives NaN.");
+                  "The inverse of each matrix in the last two axes, found in float64 on the host. "
+                  "A singular matrix is an error, and one that is not finite gives NaN.");
   registry.define("det(x)", det, kDifferentiable,
-                  "The determinant of each matrix in the last two axes, found in float64. A matrix "
-                  "that is not finite gives NaN, and a singular one has no second derivative.");
+                  "The determinant of each matrix in the last two axes, found in float64 on the "
+                  "host. A matrix that is not finite gives NaN, and a singular one has no second "
+                  "derivative.");
+  registry.define("solve(a, b)", solve, kDifferentiable,
+                  "The x for which matmul(a, x) is b, found in float64 on the host. b is one "
+                  "vector, or matrices whose leading axes broadcast with a's. A singular matrix is "
+                  "an error, and one that is not finite gives NaN.");
 });
 
 }  // namespace
+
+Value solve_on_host(const Value& a, const Value& b, const Tensor& failed) {
+  const auto backward = [](Backward& back) {
+    const Value for_b = solve_on_host(transposed(back.input(0)), back.grad);
+    if (back.needs(0)) back.set(0, matmul(-for_b, transposed(back.result())));
+    back.set(1, for_b);
+  };
+  return record(factorized(Method::kSolve, a, {row_count(b), b.shape.back()}, b, failed),
+                {saved(a), b}, backward, Saves::kResult);
+}
+
 }  // namespace tn

@@ -2,46 +2,28 @@
 #include <cmath>
 
 #include "array/compute.h"
-#include "autograd/record.h"
+#include "autograd/conversions.h"
 #include "dispatch/registry.h"
 #include "ops/core/pointwise.h"
 #include "ops/core/reductions.h"
 #include "ops/core/shapes.h"
+#include "ops/linalg/host_matrices.h"
 #include "ops/linalg/matmul.h"
 #include "ops/linalg/vector_norm.h"
 
 namespace tn {
 namespace {
 
-// Takes the saved inputs of largest_singular_values(), and treats all of them as constants.
-void singular_value_backward(Backward& back) {
-  const Value matrices = back.input(0);
-  const Tensor unit = back.input(1);
-  const Tensor leading = matmul(cast(matrices, unit.dtype) / unit, back.input(2));
-  const Tensor gradient =
-      where(apply<math::Equal>(unit, 0), 0, leading * (back.grad.untracked() / back.input(3)));
-  back.set(0, without_derivative(gradient, {matrices, back.grad}, kNoSecondDerivative));
-}
-
-// The largest singular value of each of (batch, rows, columns), as (batch, 1, 1). Squaring the Gram
-// matrix again and again leaves only the projection on its leading eigenvectors. However close the
-// next eigenvalue is, each squaring halves the bound on the error.
-Value largest_singular_values(const Value& matrices) {
-  constexpr uint32_t kMatrixAxes = 0b110;
-  const int squarings = matrices.dtype == DType::kFloat64 ? 56 : 32;
-  const Tensor wide = cast(matrices, DType::kFloat64);
-  const Tensor unit = reduce(Reduction::kMax, apply<math::Abs>(wide), kMatrixAxes);
-  const Tensor scaled = wide / unit;
-  const Tensor gram = matmul(transposed(scaled), scaled);
-  Tensor projection = gram;
-  for (int i = 0; i < squarings; ++i) {
-    const Tensor trace = reduce(Reduction::kSum, apply<math::Square>(projection), kMatrixAxes);
-    projection = matmul(projection, transposed(projection)) / trace;
-  }
-  const Value value = apply<math::Sqrt>(reduce(Reduction::kSum, gram * projection, kMatrixAxes));
-  return record(where(apply<math::Equal>(unit, 0), 0, unit * value),
-                {saved(matrices), saved(unit), saved(projection), saved(value)},
-                singular_value_backward);
+// The largest singular value of each of (batch, rows, columns), from the Gram matrix. Only the
+// small ones would lose digits that way.
+Value largest_singular_values(Values matrices) {
+  const Value wide = astype(matrices[0], DType::kFloat64);
+  const Tensor largest = reduce(Reduction::kMax, apply<math::Abs>(wide.untracked()), 0b110);
+  const Tensor is_zero = apply<math::Equal>(largest, 0);
+  const Value scaled = wide / where(is_zero, 1, largest);
+  const Value square = maximum_over(eigenvalues(matmul(transposed(scaled), scaled)), Dims{1});
+  const Value root = apply<math::Sqrt>(where(is_zero, 1, reshape_to(square, largest.shape)));
+  return astype(root * largest, norm_dtype(matrices[0]));
 }
 
 Value spectral_norm(const Value& x, int rows, int columns) {
@@ -52,7 +34,8 @@ Value spectral_norm(const Value& x, int rows, int columns) {
   Dims kept = x.shape;
   kept[rows] = kept[columns] = 1;
   const Dims stack{element_count(kept), x.shape[rows], x.shape[columns]};
-  return reshape_to(largest_singular_values(reshape_to(permute(x, order), stack)), kept);
+  return reshape_to(saving_narrow({reshape_to(permute(x, order), stack)}, largest_singular_values),
+                    kept);
 }
 
 Value matrix_norm(const Value& x, std::optional<double> ord, Axes given_axes, bool keepdims) {
@@ -79,7 +62,7 @@ const OpDefinitions kMatrixNormOps([](Registry& registry) {
                   kDifferentiable,
                   "A norm over two axes, by default the last: Frobenius's, the greatest or least "
                   "column sum (ord 1, -1) or row sum (inf, -inf), or the largest singular value "
-                  "(2), which has no second derivative.");
+                  "(2), which is found on the host.");
 });
 
 }  // namespace

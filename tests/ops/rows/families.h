@@ -29,5 +29,7 @@ Rows scans_rows();
 Rows statistics_rows();
 Rows einsum_rows();
 Rows region_rows();
+Rows factorization_rows();
+Rows loss_rows();
 
 }  // namespace tenon::test

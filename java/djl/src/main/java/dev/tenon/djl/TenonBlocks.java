@@ -1,8 +1,13 @@
 package dev.tenon.djl;
 
 import ai.djl.ndarray.NDArray;
+import ai.djl.ndarray.NDList;
+import ai.djl.ndarray.NDManager;
+import ai.djl.ndarray.types.DataType;
+import ai.djl.ndarray.types.Shape;
 import ai.djl.nn.Block;
 import ai.djl.nn.LambdaBlock;
+import java.util.function.Function;
 
 /**
  * Layers that DJL lacks, as ordinary blocks. They run on the Tenon engine alone.
@@ -61,6 +66,135 @@ public final class TenonBlocks {
   public static Block adaptiveMaxPool(long... size) {
     long[] sizes = size.clone();
     return LambdaBlock.singleton(x -> apply(x, "adaptive_max_pool", x, sizes), "adaptiveMaxPool");
+  }
+
+  /**
+   * Turns each pair of features of (..., positions, features) through an angle that grows with the
+   * position. Pair i is the features i and i + features / 2, as in Llama, and its angle is {@code
+   * position * pow(base, -2 i / features)}. The usual base is 10,000.
+   */
+  public static Block rotaryEmbedding(double base) {
+    if (!(base > 0)) {
+      throw Errors.badArgument("rotaryEmbedding: the base is %s, but must be positive", base);
+    }
+    return LambdaBlock.singleton(x -> rotate(x, base), "rotaryEmbedding");
+  }
+
+  private static NDArray rotate(NDArray x, double base) {
+    Shape shape = x.getShape();
+    if (shape.dimension() < 2 || shape.tail() % 2 != 0) {
+      throw Errors.badArgument(
+          "rotaryEmbedding: the input must be (..., positions, an even number), but is %s", shape);
+    }
+    double[] rates = new double[Math.toIntExact(shape.tail() / 2)];
+    for (int i = 0; i < rates.length; i++) {
+      rates[i] = Math.pow(base, -(double) i / rates.length);
+    }
+    int count = Math.toIntExact(shape.get(shape.dimension() - 2));
+    try (NDManager scratch = x.getManager().newSubManager(x.getDevice())) {
+      NDArray positions = scratch.arange(0, count, 1, DataType.FLOAT64).expandDims(1);
+      NDArray angles = positions.mul(scratch.create(rates));
+      NDArray cos = angles.cos().toType(x.getDataType(), false);
+      NDArray sin = angles.sin().toType(x.getDataType(), false);
+      return apply(x, "rotary_embedding", x, cos, sin);
+    }
+  }
+
+  /** {@link #gridSample(String, String, boolean)} that is linear, with zeros beyond the edges. */
+  public static Block gridSample() {
+    return gridSample("linear", "zeros", false);
+  }
+
+  /**
+   * Takes images and a grid of (batch, height, width, 2), and samples the images at the grid's
+   * points. A point is x and then y, each from -1 to 1.
+   *
+   * @param mode "nearest", "linear" or "cubic"
+   * @param padding "zeros", "border" or "reflection"
+   * @param alignCorners whether -1 and 1 are the centres of the outer pixels, and not their edges
+   */
+  public static Block gridSample(String mode, String padding, boolean alignCorners) {
+    return new LambdaBlock(
+        taking(
+            "gridSample: takes the images and the grid",
+            2,
+            2,
+            in ->
+                apply(in.head(), "grid_sample", in.head(), in.get(1), mode, padding, alignCorners)),
+        "gridSample");
+  }
+
+  /**
+   * Takes images, boxes of (count, 4) and the number of each box's image, and averages each box
+   * down to (channels, height, width). A box is its left, top, right and bottom edges.
+   *
+   * @param spatialScale what turns the boxes' units into pixels of these images
+   * @param samplingRatio the samples along each side of a bin, or 0 for about one a pixel
+   * @param aligned whether to move the boxes by half a pixel, as Detectron2 does
+   */
+  public static Block roiAlign(
+      long height, long width, float spatialScale, int samplingRatio, boolean aligned) {
+    long[] size = {height, width};
+    return new LambdaBlock(
+        taking(
+            "roiAlign: takes the images, the boxes and the boxes' image numbers",
+            3,
+            3,
+            in ->
+                apply(
+                    in.head(),
+                    "roi_align",
+                    in.head(),
+                    in.get(1),
+                    in.get(2),
+                    size,
+                    spatialScale,
+                    samplingRatio,
+                    aligned)),
+        "roiAlign");
+  }
+
+  /**
+   * Non-maximum suppression. It takes boxes of (count, 4), their scores and perhaps their classes,
+   * and gives the indices of the boxes that are kept, best first.
+   */
+  public static Block nms(float iouThreshold) {
+    Function<NDList, NDList> suppress =
+        taking(
+            "nms: takes the boxes, the scores and perhaps the classes",
+            2,
+            3,
+            in -> {
+              NDArray classes = in.size() > 2 ? in.get(2) : null;
+              return apply(in.head(), "nms", in.head(), in.get(1), iouThreshold, classes);
+            });
+    return new LambdaBlock(suppress, "nms") {
+      @Override
+      public Shape[] getOutputShapes(Shape[] shapes) {
+        return new Shape[] {new Shape(-1)};
+      }
+    };
+  }
+
+  /**
+   * Freezes a block, and runs it in training as in prediction: its batch norms use their running
+   * statistics and leave them still, and its dropout does nothing. Gradients still pass through it.
+   * Once any of its parameters is unfrozen, all of it trains as usual.
+   *
+   * <p>The result has the block as its child, so load weights that were saved without it first.
+   */
+  public static Block frozen(Block block) {
+    return new Frozen(block);
+  }
+
+  private static Function<NDList, NDList> taking(
+      String rule, int fewest, int most, Function<NDList, NDArray> layer) {
+    return inputs -> {
+      if (inputs.size() < fewest || inputs.size() > most) {
+        throw Errors.badArgument("%s, but the list has %d", rule, inputs.size());
+      }
+      return new NDList(layer.apply(inputs));
+    };
   }
 
   private static NDArray apply(NDArray input, String op, Object... arguments) {

@@ -14,7 +14,6 @@ import ai.djl.nn.Activation;
 import ai.djl.training.GradientCollector;
 import ai.djl.util.PairList;
 import dev.tenon.Tenon;
-import java.util.List;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -121,11 +120,10 @@ class AutogradTest extends EngineFixture {
     assertHolds(digamma, -0.5772157, 0.4227843);
     assertFails(UnsupportedOperationException.class, () -> collector.backward(digamma), "gammaln");
 
-    NDArray matrix = variable(3, 0, 0, 1);
-    PairList<String, Object> spectral = new PairList<>(List.of("ord"), List.of(2));
-    NDArray norm = manager.invoke("matrix_norm", new NDList(matrix.reshape(2, 2)), spectral).head();
-    NDArray slope = grad(norm, matrix);
-    assertHolds(slope, new Shape(4), 1, 0, 0, 0);
-    assertFails(UnsupportedOperationException.class, () -> grad(slope, matrix), "matrix_norm");
+    NDArray logProbs = variable(-1, -2);
+    NDList given = new NDList(logProbs.reshape(1, 1, 2), vector(1).reshape(1, 1));
+    NDArray slope = grad(manager.invoke("ctc_loss", given, new PairList<>()).head(), logProbs);
+    assertHolds(slope, new Shape(2), 0, -1);
+    assertFails(UnsupportedOperationException.class, () -> grad(slope, logProbs), "ctc_loss");
   }
 }

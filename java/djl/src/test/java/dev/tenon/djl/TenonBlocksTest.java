@@ -1,20 +1,28 @@
 package dev.tenon.djl;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertNotEquals;
 
 import ai.djl.ndarray.NDArray;
 import ai.djl.ndarray.NDList;
 import ai.djl.ndarray.types.DataType;
 import ai.djl.ndarray.types.Shape;
 import ai.djl.nn.Block;
+import ai.djl.nn.SequentialBlock;
+import ai.djl.nn.core.Linear;
+import ai.djl.nn.norm.BatchNorm;
 import ai.djl.training.ParameterStore;
+import ai.djl.training.loss.Loss;
 import org.junit.jupiter.api.Test;
 
 class TenonBlocksTest extends EngineFixture {
-  private NDArray through(Block block, NDArray x) {
-    block.initialize(manager, DataType.FLOAT32, x.getShape());
-    NDArray y = block.forward(new ParameterStore(manager, false), new NDList(x), true).head();
-    assertEquals(y.getShape(), block.getOutputShapes(new Shape[] {x.getShape()})[0]);
+  private static final Shape COLUMN = new Shape(2, 1);
+
+  private NDArray through(Block block, NDArray... arrays) {
+    NDList inputs = new NDList(arrays);
+    block.initialize(manager, DataType.FLOAT32, inputs.getShapes());
+    NDArray y = block.forward(new ParameterStore(manager, false), inputs, true).head();
+    assertEquals(y.getShape(), block.getOutputShapes(inputs.getShapes())[0]);
     return y;
   }
 
@@ -40,5 +48,82 @@ class TenonBlocksTest extends EngineFixture {
     assertHolds(groups.getParameters().get("gamma").getArray().getGradient(), -2, 2, 0, 0);
     assertHolds(groups.getParameters().get("beta").getArray().getGradient(), 2, 2, 2, 2);
     assertRefused(() -> through(TenonBlocks.groupNorm(3), x), "4 channels", "3 groups");
+  }
+
+  @Test
+  void rotaryEmbeddingTurnsEachPairByItsPosition() {
+    NDArray x = vector(1, 1, 0, 0).tile(2).reshape(1, 2, 4);
+    NDArray y = through(TenonBlocks.rotaryEmbedding(100), x);
+    assertHolds(y, 1, 1, 0, 0, Math.cos(1), Math.cos(0.1), Math.sin(1), Math.sin(0.1));
+    assertRefused(() -> through(TenonBlocks.rotaryEmbedding(100), counting(2, 3)), "even");
+  }
+
+  @Test
+  void gridSampleHasAGradientInItsGrid() {
+    NDArray image = counting(1, 1, 2, 2);
+    NDArray grid = variable(0, 0);
+    assertHolds(through(TenonBlocks.gridSample(), image, grid.reshape(1, 1, 1, 2)), 1.5);
+    Block corners = TenonBlocks.gridSample("linear", "border", true);
+    differentiate(() -> through(corners, image, grid.reshape(1, 1, 1, 2)));
+    assertHolds(grid.getGradient(), 0.5, 1);
+    assertRefused(() -> through(corners, image), "gridSample", "grid");
+  }
+
+  @Test
+  void roiAlignAveragesEachBin() {
+    NDArray box = vector(0, 0, 8, 8).reshape(1, 4);
+    Block pool = TenonBlocks.roiAlign(1, 2, 0.5f, 2, true);
+    assertHolds(through(pool, counting(2, 1, 4, 4), box, vector(1)), 22.5, 24.5);
+  }
+
+  @Test
+  void nmsKeepsTheBestBoxOfEachClass() {
+    NDArray boxes = vector(0, 0, 10, 10, 1, 0, 10, 10, 20, 20, 30, 30).reshape(3, 4);
+    NDArray scores = vector(0.5f, 0.9f, 0.7f);
+    Block nms = TenonBlocks.nms(0.5f);
+    ParameterStore store = new ParameterStore(manager, false);
+    assertHolds(nms.forward(store, new NDList(boxes, scores), false).head(), 1, 2);
+    NDList byClass = new NDList(boxes, scores, manager.create(new int[] {0, 1, 1}));
+    assertHolds(nms.forward(store, byClass, false).head(), 1, 2, 0);
+  }
+
+  /** The stem's running mean after one more step on inputs whose mean is 2. */
+  private NDArray meanAfterAStep(Learner learner, Block stem) {
+    learner.train(1, step -> new NDList(step.create(new float[][] {{1}, {3}}), step.ones(COLUMN)));
+    return stem.getParameters().get("runningMean").getArray();
+  }
+
+  private Learner learnerOn(Block stem) {
+    Block network = new SequentialBlock().add(stem).add(Linear.builder().setUnits(1).build());
+    return new Learner(network, Loss.l2Loss(), Learner.adam(0.1f, 10), COLUMN);
+  }
+
+  @Test
+  void freezingParametersAloneLetsTheStatisticsMove() {
+    Block stem = BatchNorm.builder().build();
+    stem.freezeParameters(true);
+    try (Learner learner = learnerOn(stem)) {
+      assertHolds(meanAfterAStep(learner, stem), 0.2);
+    }
+  }
+
+  @Test
+  void aFrozenBlockKeepsItsStatisticsUntilItIsUnfrozen() {
+    Block stem = BatchNorm.builder().build();
+    Block frozen = TenonBlocks.frozen(stem);
+    try (Learner learner = learnerOn(frozen)) {
+      assertHolds(meanAfterAStep(learner, stem), 0);
+      assertHolds(stem.getParameters().get("runningVar").getArray(), 1);
+      NDArray gamma = stem.getParameters().get("gamma").getArray();
+      assertHolds(gamma, 1);
+
+      NDArray x = variable(1, 3);
+      differentiate(() -> through(frozen, x.reshape(COLUMN)));
+      assertHolds(x.getGradient(), 1, 1);
+
+      frozen.freezeParameters(false);
+      assertHolds(meanAfterAStep(learner, stem), 0.2);
+      assertNotEquals(1, gamma.getFloat(0));
+    }
   }
 }
