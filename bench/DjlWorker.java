@@ -33,7 +33,7 @@ public final class DjlWorker {
     }
   }
 
-  private static long countWeights(Block block) {
+  static long countWeights(Block block) {
     return block.getParameters().values().stream()
         .filter(Parameter::requiresGradient)
         .mapToLong(parameter -> parameter.getArray().size())

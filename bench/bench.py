@@ -115,7 +115,7 @@ def parse_options() -> argparse.Namespace:
 
 def pace_for(group: str, options: argparse.Namespace) -> Pace:
     given = {name: getattr(options, name) for name in ("rounds", "seconds", "warm_up")}
-    pace = NETWORK_PACE if group == "networks" else BRISK_PACE
+    pace = NETWORK_PACE if group in ("networks", "ranks") else BRISK_PACE
     return replace(pace, **{name: value for name, value in given.items() if value is not None})
 
 
@@ -127,15 +127,15 @@ def save(measurements: list[Measurement], options: argparse.Namespace) -> None:
 
 def main() -> int:
     options = parse_options()
+    chosen = select(options.names or ["networks"])
     if options.print_needs:
-        print("tenon", *options.rivals)
+        print("tenon", *options.rivals, *("mpich" for group, _ in chosen if group == "ranks"))
         return 0
     if options.against:
         options.other_classpath = classpath_of(options.against)
-    chosen = select(options.names or ["networks"])
     measurements = []
     for group, case in chosen:
-        if options.batch and group == "networks":
+        if options.batch and group in ("networks", "ranks"):
             case = case.with_batch(options.batch)
         print(f"timing {case.name}", file=sys.stderr)
         try:

@@ -45,13 +45,16 @@ def matmul(name: str, size: int, *transposed: int) -> Case:
 
 MATRIX = [1024, 1024]
 
+RESNET20 = training("resnet20", [32, 3, 32, 32], "adam", 272_442, 243_994_368)
+
 GROUPS = {
     "networks": [
         training("mlp", [128, 784], "sgd", 109_386, 454_400),
         training("lenet", [128, 1, 28, 28], "sgd", 431_080, 13_182_000),
-        training("resnet20", [32, 3, 32, 32], "adam", 272_442, 243_994_368),
+        RESNET20,
         training("resnet50", [32, 3, 32, 32], "adam", 23_539_594, 7_330_455_552),
     ],
+    "ranks": [replace(RESNET20, name="resnet20-ranks")],
     "overhead": [Case("add-16", "add", [[16], [16]], repeats=1000)],
     "matmul": [matmul(f"matmul-{size}", size) for size in (256, 512, 1024, 2048)],
     "cliffs": [

@@ -1,6 +1,7 @@
 """Who takes part in a case, and the command that starts each one's worker."""
 
 import json
+import os
 from argparse import Namespace
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +13,8 @@ HERE = Path(__file__).parent
 TENON = "Tenon"
 OTHER_TENON = "Other Tenon"
 PEAK = "FMA peak"
+ONE_RANK = "1 rank"
+TWO_RANKS = "2 ranks"
 
 # glibc otherwise hands a rival's large buffers back to the kernel, and faults them in every step.
 TUNED_MALLOC = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 36)}
@@ -101,8 +104,34 @@ def mxnet(_: Case, job: str, options: Namespace) -> list[Entrant]:
 RIVALS = {"pytorch": pytorch, "djl-pytorch": djl_pytorch, "mxnet": mxnet}
 
 
+def ranks(case: Case, options: Namespace) -> list[Entrant]:
+    """Each rank has one core and a whole batch. Launchers run in a network namespace."""
+    cores = [str(core) for core in sorted(os.sched_getaffinity(0))[:2]]
+    if len(cores) < 2:
+        raise OSError("two ranks need two cores")
+    job = json.dumps(case.job() | {"threads": 1})
+    pair = [str(HERE.parent / "scripts/namespaces/isolated.sh"), str(HERE / "two_ranks.sh")]
+    environment = OFFLINE_DJL | {"TENON_THREADS": "1"}
+    # Process ids repeat between namespaces, and a JVM names a file in /tmp after its own.
+    shared = java(options.classpath, "-XX:-UsePerfData", "RankWorker", job)
+    alone = java(options.classpath, "-XX:-UsePerfData", "DjlWorker", "Tenon", job)
+    chosen = [
+        Entrant(TENON, TWO_RANKS, [*pair, "mpi", *cores, *shared], environment),
+        Entrant(TENON, ONE_RANK, ["taskset", "-c", cores[0], *alone], environment),
+    ]
+    for layout in ("contiguous", "channels-last") if "pytorch" in options.rivals else ():
+        worker = python(options.build / "venv/bench", "pytorch_rank_worker.py", layout, job)
+        command, one_thread = [*pair, "gloo", *cores, *worker], Namespace(threads=1)
+        chosen.append(
+            Entrant("PyTorch", f"{TWO_RANKS}, {layout}", command, rival_environment(one_thread))
+        )
+    return chosen
+
+
 def entrants(group: str, case: Case, options: Namespace) -> list[Entrant]:
     """The first is Tenon through DJL, with which the others are compared."""
+    if group == "ranks":
+        return ranks(case, options)
     job = json.dumps(case.job() | {"threads": options.threads})
     chosen = tenon(group, case, job, options)
     if options.against:

@@ -4,12 +4,13 @@ import itertools
 import math
 import statistics
 
-from entrants import PEAK, TENON
+from entrants import ONE_RANK, PEAK, TENON
 from measure import Measurement, Result
 
 # The unit of each group's times, and how many of them make a second.
 UNITS = {
     "networks": ("ms", 1e3),
+    "ranks": ("ms", 1e3),
     "overhead": ("ns", 1e9),
     "matmul": ("ms", 1e3),
     "cliffs": ("ms", 1e3),
@@ -51,6 +52,12 @@ def row(measurement: Measurement, result: Result) -> dict[str, str]:
         cells["% of FMA peak"] = with_spread(peak.over(result), 100 * case.flop)
     if is_network:
         cells["Peak MB"] = f"{result.peak_bytes / 1e6:.0f}"
+    if measurement.group == "ranks":
+        ranks = 1 if result.variant == ONE_RANK else 2
+        cells["Cores"] = str(ranks)
+        cells["Examples a second"] = significant(ranks * case.batch / result.median)
+        ratio = "" if result is tenon else with_spread(result.over(tenon), 2 / ranks)
+        return cells | {"Throughput of Tenon's 2 ranks over this": ratio}
     cells["Time over Tenon's"] = "" if result is tenon else with_spread(result.over(tenon))
     return cells
 

@@ -5,6 +5,8 @@
 #include "base/files.h"
 #include "base/switches.h"
 #include "capi/guard.h"
+#include "distributed/job.h"
+#include "distributed/launcher.h"
 
 using namespace tn;        // NOLINT(google-build-using-namespace)
 using namespace tn::capi;  // NOLINT(google-build-using-namespace)
@@ -17,7 +19,27 @@ ReportForm form_of(uint32_t flags) {
   return (flags & TN_DOCTOR_VERBOSE) != 0 ? ReportForm::kVerbose : ReportForm::kBrief;
 }
 
-Diagnosis diagnosis_of(GpuReport gpus) { return {tn_version(), tn_abi_version(), std::move(gpus)}; }
+MpiReport examine_mpi() {
+  using enum distributed::MpiFamily;
+  MpiReport report;
+  if (const std::string named = environment("TENON_MPI_LIBRARY"); !named.empty()) {
+    report.libraries.push_back({"TENON_MPI_LIBRARY", named});
+  }
+  for (const distributed::MpiFamily family : {kOpenMpi, kMpich, kStandard}) {
+    if (const std::optional<Path> path = distributed::find_library(family)) {
+      report.libraries.push_back({distributed::name_of(family), to_utf8(*path)});
+    }
+  }
+  if (const auto launcher = distributed::find_launcher()) {
+    report.launcher = text(launcher->name, " (", launcher->evidence, ")");
+  }
+  if (const auto* job = distributed::Job::joined()) report.in_use = job->place().library;
+  return report;
+}
+
+Diagnosis diagnosis_of(GpuReport gpus) {
+  return {tn_version(), tn_abi_version(), std::move(gpus), examine_mpi()};
+}
 
 }  // namespace
 

@@ -144,6 +144,7 @@ build_bench() {
 install_rival() {
   need venv
   case $1 in
+    mpich) need mpich && need_namespaces ;;
     pytorch) venv bench "$root/bench/requirements.txt" ;;
     *) venv "bench-$1" "$root/bench/requirements-$1.txt" ;;
   esac

@@ -26,10 +26,11 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "graph": FOUNDATION | {"array", "autograd", "dispatch", "formats", "ops"},
     "training": FOUNDATION | {"array", "autograd", "dispatch", "formats"},
     "diagnostics": FOUNDATION | {"array", "autograd", "cpu", "dispatch"},
+    "distributed": FOUNDATION | {"array", "autograd", "cpu"},
     "runtime": FOUNDATION | {"array", "cpu", "cuda", "diagnostics"},
     "capi": FOUNDATION
     | {"array", "autograd", "cpu", "cuda", "diagnostics", "dispatch", "formats", "ops", "runtime"}
-    | {"graph", "training"},
+    | {"distributed", "graph", "training"},
     "cli": {PUBLIC},
     "samples": {PUBLIC},
 }

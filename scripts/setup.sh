@@ -52,6 +52,9 @@ is_present() {
     ninja-build) has ninja ;;
     default-jdk-headless) has javac ;;
     maven) has mvn ;;
+    openmpi-bin) has mpirun.openmpi ;;
+    mpich) has mpirun.mpich ;;
+    iproute2) PATH=$PATH:/usr/sbin:/sbin has ip ;;
     python3-venv) python3 -c 'import ensurepip, venv' 2>/dev/null ;;
     zlib1g-dev) "${CC:-cc}" -E -x c - <<<'#include <zlib.h>' &>/dev/null ;;
     *-dev | catch2) [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]] ;;

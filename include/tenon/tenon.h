@@ -1105,6 +1105,61 @@ TN_API tn_status tn_monitor_report(tn_monitor monitor, char* text, int64_t capac
 /** Stops a monitor and frees the handle. */
 TN_API tn_status tn_monitor_free(tn_monitor monitor);
 
+/* ---- Jobs of several processes ------------------------------------------------------------- */
+
+/*
+ * The processes that an MPI launcher starts are the ranks of a job. Every rank must make the same
+ * collective calls in the same order, on arrays of the same shapes and dtypes, on any devices.
+ *
+ * If the ranks disagree, or one does not answer within TENON_JOB_TIMEOUT, the call fails with
+ * TN_ERROR_STATE and the job has failed. Here alone Tenon ends processes: all ranks of a failed
+ * job are ended when this one exits, or after 5 seconds. So is a rank that waits too long to join.
+ */
+
+/** This process's place in its job. */
+typedef struct tn_job_info {
+  const char* library; /* the MPI library's version and file, or "" if none is needed */
+  int32_t rank;
+  int32_t size;
+  int32_t local_rank; /* among the ranks on this machine; use it to pick a GPU */
+  int32_t local_size;
+} tn_job_info;
+
+/**
+ * Joins the job, as the first collective otherwise does, and describes it. The first call loads MPI
+ * and waits for the other ranks. Ranks that share cores divide them, unless a number of threads was
+ * set. Without a launcher, this is rank 0 of 1, and needs no MPI. A process leaves as it exits.
+ */
+TN_API tn_status tn_job_join(tn_job_info* info);
+
+/** How tn_job_all_reduce() combines the ranks' elements. */
+typedef int32_t tn_reduction;
+enum {
+  TN_REDUCE_SUM = 0,  /* of integer or floating arrays */
+  TN_REDUCE_MEAN = 1, /* of floating arrays */
+  TN_REDUCE_MIN = 2,  /* of any real arrays; a NaN wins */
+  TN_REDUCE_MAX = 3
+};
+
+/**
+ * Replaces each array with its combination over the ranks, as a write that is not recorded. All
+ * ranks get the same bits. Pass all of a step's gradients in one call, so that they share messages.
+ */
+TN_API tn_status tn_job_all_reduce(const tn_array* arrays, int32_t n_arrays,
+                                   tn_reduction reduction);
+
+/** Replaces each array with that of the rank `root`, as a write that is not recorded. */
+TN_API tn_status tn_job_broadcast(const tn_array* arrays, int32_t n_arrays, int32_t root);
+
+/** Makes a new array of all the ranks' arrays, stacked in their order along a new first axis. */
+TN_API tn_status tn_job_all_gather(tn_array array, tn_array* out);
+
+/**
+ * Waits for all ranks. They must give the same `label`, which may be NULL, so a label of many lines
+ * can check that their settings agree. A failure shows the first line that differs.
+ */
+TN_API tn_status tn_job_barrier(const char* label);
+
 /* ---- Profiling ----------------------------------------------------------------------------- */
 
 /**

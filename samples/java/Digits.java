@@ -4,6 +4,7 @@ import ai.djl.ndarray.index.NDIndex;
 import ai.djl.ndarray.types.DataType;
 import ai.djl.ndarray.types.Shape;
 import ai.djl.training.dataset.ArrayDataset;
+import dev.tenon.djl.DistributedSampler;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -43,12 +44,12 @@ final class Digits {
   ArrayDataset forTraining(NDManager manager, int batchSize, Random random) {
     return builder(manager)
         .addTransform(batch -> shift(batch, random))
-        .setSampling(batchSize, true)
+        .setSampling(new DistributedSampler(batchSize, true))
         .build();
   }
 
   ArrayDataset forTesting(NDManager manager, int batchSize) {
-    return builder(manager).setSampling(batchSize, false).build();
+    return builder(manager).setSampling(new DistributedSampler(batchSize, false)).build();
   }
 
   /** The pixels stay bytes until a batch needs them, which takes a quarter of the memory. */

@@ -18,14 +18,21 @@ import ai.djl.training.loss.Loss;
 import ai.djl.training.optimizer.Optimizer;
 import ai.djl.training.tracker.Tracker;
 import ai.djl.translate.TranslateException;
+import dev.tenon.Job;
+import dev.tenon.djl.Distributed;
 import dev.tenon.djl.Onnx;
 import java.io.IOException;
+import java.io.OutputStream;
+import java.io.PrintStream;
 import java.nio.file.Path;
 import java.util.Locale;
 import java.util.Random;
 import java.util.zip.CRC32;
 
-/** Trains LeNet on handwritten digits. Only the export names Tenon, which DJL finds by itself. */
+/**
+ * Trains LeNet on handwritten digits, alone or as one of the processes that mpirun starts. DJL
+ * finds Tenon by itself, so only that sharing and the export name it.
+ */
 public final class TrainLeNet {
   private static final int BATCH_SIZE = 64;
   private static final float LEARNING_RATE = 0.05f;
@@ -65,6 +72,10 @@ public final class TrainLeNet {
     Digits training = new Digits(Path.of(options.data), "train");
     Digits test = new Digits(Path.of(options.data), "t10k");
 
+    Job job = Distributed.join();
+    if (job.rank() != 0) {
+      System.setOut(new PrintStream(OutputStream.nullOutputStream()));
+    }
     Engine engine = Engine.getInstance();
     engine.setRandomSeed(options.seed);
     Device device = options.device == null ? engine.defaultDevice() : options.device;
@@ -76,10 +87,11 @@ public final class TrainLeNet {
         trainer.initialize(new Shape(BATCH_SIZE, 1, IdxFile.SIDE, IdxFile.SIDE));
         System.out.printf(
             Locale.ROOT,
-            "LeNet on %s %s, %s: %d training and %d test digits, seed %d%n",
+            "LeNet on %s %s, %s%s: %d training and %d test digits, seed %d%n",
             engine.getEngineName(),
             engine.getVersion(),
             device.isGpu() ? "gpu:" + device.getDeviceId() : "cpu",
+            job.size() > 1 ? ", " + job.size() + " ranks" : "",
             training.count(),
             test.count(),
             options.seed);
@@ -94,7 +106,7 @@ public final class TrainLeNet {
         float accuracy = trainer.getTrainingResult().getValidateEvaluation("Accuracy");
         System.out.printf(Locale.ROOT, "weights checksum: %08x%n", checksum(model));
         System.out.printf(Locale.ROOT, "test accuracy: %.4f%n", accuracy);
-        if (options.export != null) {
+        if (options.export != null && job.rank() == 0) {
           NDList example = new NDList(manager.zeros(new Shape(1, 1, IdxFile.SIDE, IdxFile.SIDE)));
           Onnx.export(model.getBlock(), Path.of(options.export), example);
         }

@@ -89,6 +89,16 @@ void list_cards(Page& page, const Diagnosis& diagnosis) {
   }
 }
 
+void describe_mpi(Page& page, const MpiReport& mpi) {
+  std::string found;
+  for (const MpiReport::Library& library : mpi.libraries) {
+    found += text(found.empty() ? "" : "; ", library.kind, ": ", library.path);
+  }
+  page.line("mpi", found.empty() ? "not found; only jobs of several processes need it" : found);
+  if (!mpi.launcher.empty()) page.line("", "started by " + mpi.launcher);
+  if (!mpi.in_use.empty()) page.line("", "in use: " + mpi.in_use);
+}
+
 }  // namespace
 
 int Diagnosis::working_gpus() const {
@@ -131,6 +141,7 @@ std::string render(const Diagnosis& diagnosis, ReportForm form) {
                           native_platform(),
                           report.has_back_end ? ", with GPU support" : ", without GPU support"));
   page.line("cpu", text(cpu.simd, " (of ", cpu.targets, "), ", cpu.threads, " threads"));
+  describe_mpi(page, diagnosis.mpi);
   for (const std::string& setting : relevant_environment()) page.line("set", setting);
   for (const FolderFinding& folder : report.folders) {
     if (!folder.exists)

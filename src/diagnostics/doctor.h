@@ -7,10 +7,22 @@ namespace tn {
 
 enum class ReportForm { kBrief, kVerbose, kJson };
 
+// What is known of MPI without loading it, as loading has effects on the whole process.
+struct MpiReport {
+  struct Library {
+    std::string kind;
+    std::string path;
+  };
+  std::vector<Library> libraries;
+  std::string launcher;  // empty if none started this process
+  std::string in_use;    // empty until the process has joined a job over MPI
+};
+
 struct Diagnosis {
   const char* release;
   int abi_version;
   GpuReport gpus;
+  MpiReport mpi;
 
   int working_gpus() const;
   // Why no GPU works, if none does.

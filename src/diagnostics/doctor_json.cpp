@@ -29,6 +29,10 @@ std::string render_json(const Diagnosis& diagnosis) {
               {"platform", native_platform()},
               {"cuda", report.has_back_end}}},
             {"cpu", {{"simd", cpu.simd}, {"targets", cpu.targets}, {"threads", cpu.threads}}},
+            {"mpi",
+             {{"libraries", Json::array()},
+              {"launcher", diagnosis.mpi.launcher},
+              {"in_use", diagnosis.mpi.in_use}}},
             {"environment", relevant_environment()},
             {"folders", Json::array()},
             {"libraries", Json::array()},
@@ -36,6 +40,9 @@ std::string render_json(const Diagnosis& diagnosis) {
             {"warnings", report.warnings},
             {"working_gpus", diagnosis.working_gpus()},
             {"problem", json_of(diagnosis.verdict())}};
+  for (const MpiReport::Library& library : diagnosis.mpi.libraries) {
+    json["mpi"]["libraries"].push_back({{"kind", library.kind}, {"path", library.path}});
+  }
   for (const FolderFinding& folder : report.folders) {
     json["folders"].push_back(
         {{"path", folder.path}, {"origin", folder.origin}, {"exists", folder.exists}});

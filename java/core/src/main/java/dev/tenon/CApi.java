@@ -105,6 +105,12 @@ final class CApi {
   static final int VALUE_RANK = 16;
   static final int VALUE_SHAPE = 24;
 
+  // tn_job_info
+  static final int JOB_RANK = 8;
+  static final int JOB_SIZE = 12;
+  static final int JOB_LOCAL_RANK = 16;
+  static final int JOB_LOCAL_SIZE = 20;
+
   // tn_summary
   static final int SUMMARY_MIN = 8;
   static final int SUMMARY_MAX = 16;
@@ -302,6 +308,16 @@ final class CApi {
   static native int tn_monitor_report(long monitor, long text, long capacity, long length);
 
   static native int tn_monitor_free(long monitor);
+
+  static native int tn_job_join(long info);
+
+  static native int tn_job_all_reduce(long arrays, int arrayCount, int reduction);
+
+  static native int tn_job_broadcast(long arrays, int arrayCount, int root);
+
+  static native int tn_job_all_gather(long array, long out);
+
+  static native int tn_job_barrier(long label);
 
   static native int tn_profile_start();
 

@@ -3,6 +3,7 @@ package dev.tenon.djl;
 import ai.djl.MalformedModelException;
 import ai.djl.training.Trainer;
 import dev.tenon.FileException;
+import dev.tenon.Job;
 import dev.tenon.Scope;
 import dev.tenon.TenonException;
 import dev.tenon.UnsupportedException;
@@ -17,7 +18,7 @@ import java.nio.file.Path;
  *
  * <pre>{@code
  * trainer.initialize(inputShape);
- * if (Files.exists(file)) {
+ * if (Checkpoint.exists(trainer, file)) {
  *   Checkpoint.load(trainer, file);
  * }
  * while (Checkpoint.epochsDone(trainer) < 10) {
@@ -28,13 +29,28 @@ import java.nio.file.Path;
  *
  * <p>A checkpoint is one safetensors file. If the path is a folder, the file is {@code
  * checkpoint.safetensors} in it. {@link CheckpointListener} saves and resumes by itself.
+ *
+ * <p>In a {@linkplain Distributed job of several ranks}, all of them call these methods, and only
+ * rank 0 touches the file. It can be loaded on any number of ranks.
  */
 public final class Checkpoint {
   private Checkpoint() {}
 
   /** Saves a trainer between two steps. An earlier file is replaced only by a whole one. */
   public static void save(Trainer trainer, Path path) throws IOException {
-    CheckpointFile contents = new CheckpointFile(initialized(trainer, "save"));
+    TenonTrainer ours = initialized(trainer, "save");
+    CheckpointFile contents = new CheckpointFile(ours);
+    if (ours.replica() == null) {
+      write(contents, path);
+      return;
+    }
+    Job job = ours.replica().job;
+    Errors.run(() -> job.barrier("Checkpoint.save, which every rank must call"));
+    contents.gatherGenerators(job);
+    JobFiles.onFirstRank(job, () -> write(contents, path));
+  }
+
+  private static void write(CheckpointFile contents, Path path) throws IOException {
     Path file = fileAt(path);
     if (!Files.isDirectory(file.getParent())) {
       Files.createDirectories(file.getParent());
@@ -56,8 +72,9 @@ public final class Checkpoint {
    *     another block or kind of optimiser. Nothing has changed then.
    */
   public static void load(Trainer trainer, Path path) throws IOException, MalformedModelException {
-    CheckpointFile contents = new CheckpointFile(initialized(trainer, "load"));
-    try (LocalFile local = LocalFile.of(fileAt(path))) {
+    TenonTrainer ours = initialized(trainer, "load");
+    CheckpointFile contents = new CheckpointFile(ours);
+    try (LocalFile local = open(ours.replica(), fileAt(path))) {
       try (WeightFile file = WeightFile.open(local.path)) {
         contents.check(file, local.name);
         Scope.run(() -> contents.read(file));
@@ -77,7 +94,22 @@ public final class Checkpoint {
     return TenonTrainer.of(trainer).progress().place().epochs;
   }
 
-  static Path fileAt(Path path) {
+  /** Whether there is a checkpoint to load. In a job, all ranks ask, and rank 0 looks. */
+  public static boolean exists(Trainer trainer, Path path) {
+    TenonTrainer ours = TenonTrainer.of(trainer);
+    boolean looks = ours.replica() == null || ours.replica().job.rank() == 0;
+    return ours.onAnyRank(looks && Files.exists(fileAt(path)));
+  }
+
+  private static LocalFile open(Replica replica, Path file) throws IOException {
+    if (replica == null) {
+      return LocalFile.of(file);
+    }
+    Errors.run(() -> replica.job.barrier("Checkpoint.load, which every rank must call"));
+    return JobFiles.fetch(replica.job, file);
+  }
+
+  private static Path fileAt(Path path) {
     return (Files.isDirectory(path) ? path.resolve("checkpoint.safetensors") : path)
         .toAbsolutePath();
   }

@@ -6,6 +6,7 @@ import ai.djl.ndarray.NDScope;
 import ai.djl.ndarray.types.Shape;
 import ai.djl.nn.Parameter;
 import ai.djl.training.ParameterStore;
+import dev.tenon.Job;
 import dev.tenon.NDArray;
 import dev.tenon.WeightFile;
 import dev.tenon.djl.workarounds.TrainingState;
@@ -35,6 +36,8 @@ final class CheckpointFile {
   /** A parameter that blocks share is here once, under its first name. */
   private final Map<String, Parameter> parameters = new LinkedHashMap<>();
 
+  private final Map<String, String> otherGenerators = new LinkedHashMap<>();
+
   // What check() has read from the metadata.
   private final Map<String, Integer> counts = new HashMap<>();
   private RandomState random;
@@ -59,6 +62,29 @@ final class CheckpointFile {
     return store.getValue(parameter, trainer.getDevices()[0], true);
   }
 
+  /** Collects the generators of the other ranks, all of which must call this too. */
+  void gatherGenerators(Job job) {
+    Progress.Place now = trainer.progress().place();
+    RandomState present = RandomState.now();
+    List<RandomState> presents = present.ofAllRanks(job);
+    List<RandomState> starts = (now.epochStart == null ? present : now.epochStart).ofAllRanks(job);
+    for (int rank = 1; rank < job.size(); rank++) {
+      otherGenerators.put("random/" + rank, presents.get(rank).toString());
+      if (now.epochStart != null) {
+        otherGenerators.put("epoch_random/" + rank, starts.get(rank).toString());
+      }
+    }
+  }
+
+  /** This rank's state under a key. A rank that the saved job lacked derives one from rank 0's. */
+  private RandomState generator(Map<String, String> metadata, String key) {
+    int rank = trainer.replica() == null ? 0 : trainer.replica().job.rank();
+    String own = metadata.get(key + "/" + rank);
+    return own != null
+        ? RandomState.parse(own)
+        : RandomState.parse(metadata.getOrDefault(key, "")).forRank(rank);
+  }
+
   void write(Path file) {
     Map<String, NDArray> arrays = new LinkedHashMap<>();
     Map<String, String> metadata = new LinkedHashMap<>();
@@ -71,6 +97,7 @@ final class CheckpointFile {
     if (now.epochStart != null) {
       metadata.put("epoch_random", now.epochStart.toString());
     }
+    metadata.putAll(otherGenerators);
     Map<String, Integer> updates = TrainingState.updateCounts(trainer.optimizer());
     parameters.forEach(
         (name, parameter) -> {
@@ -152,13 +179,12 @@ final class CheckpointFile {
   }
 
   private void readMetadata(Map<String, String> metadata) {
-    random = RandomState.parse(metadata.getOrDefault("random", ""));
-    String epochStart = metadata.get("epoch_random");
+    random = generator(metadata, "random");
     place =
         new Progress.Place(
             count(metadata, "epochs"),
             count(metadata, "batches"),
-            epochStart == null ? null : RandomState.parse(epochStart));
+            metadata.containsKey("epoch_random") ? generator(metadata, "epoch_random") : null);
     parameters.forEach(
         (name, parameter) -> {
           if (metadata.containsKey(UPDATES + name)) {

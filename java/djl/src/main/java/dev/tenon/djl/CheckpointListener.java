@@ -5,7 +5,6 @@ import ai.djl.training.Trainer;
 import ai.djl.training.listener.TrainingListenerAdapter;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Objects;
@@ -65,7 +64,7 @@ public final class CheckpointListener extends TrainingListenerAdapter {
   }
 
   void onInitialized(Trainer trainer) {
-    if (!started && Files.exists(Checkpoint.fileAt(path))) {
+    if (!started && Checkpoint.exists(trainer, path)) {
       try {
         Checkpoint.load(trainer, path);
       } catch (IOException e) {
@@ -81,10 +80,15 @@ public final class CheckpointListener extends TrainingListenerAdapter {
 
   void onStep(Trainer trainer) {
     requireStarted();
-    if (++stepsSinceSave >= stepsBetween
-        || Duration.ofNanos(System.nanoTime() - savedAtNanos).compareTo(timeBetween) >= 0) {
+    if (++stepsSinceSave >= stepsBetween || (stepsBetween == Long.MAX_VALUE && isTime(trainer))) {
       save(trainer);
     }
+  }
+
+  /** The ranks' clocks differ, but they must save together. */
+  private boolean isTime(Trainer trainer) {
+    Duration passed = Duration.ofNanos(System.nanoTime() - savedAtNanos);
+    return TenonTrainer.of(trainer).onAnyRank(passed.compareTo(timeBetween) >= 0);
   }
 
   /** A run that has not resumed would write over the checkpoint of the one that it should go on. */

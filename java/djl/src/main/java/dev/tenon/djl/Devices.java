@@ -1,23 +1,13 @@
 package dev.tenon.djl;
 
 import ai.djl.Device;
-import ai.djl.nn.Parameter;
 import ai.djl.training.TrainingConfig;
-import ai.djl.training.evaluator.Evaluator;
-import ai.djl.training.initializer.Initializer;
-import ai.djl.training.listener.TrainingListener;
-import ai.djl.training.loss.Loss;
-import ai.djl.training.optimizer.Optimizer;
-import ai.djl.util.PairList;
 import dev.tenon.DeviceUnavailableException;
 import dev.tenon.Switch;
 import java.util.Arrays;
-import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ExecutorService;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.Predicate;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -71,7 +61,7 @@ final class Devices {
     Device[] asked = config.getDevices();
     Device[] given = Arrays.stream(asked).map(Devices::resolve).toArray(Device[]::new);
     Device[] ordered = inStoreOrder(given);
-    return Arrays.equals(asked, ordered) ? config : new OnDevices(config, ordered);
+    return Arrays.equals(asked, ordered) ? config : new ChangedConfig(config, ordered, config.getTrainingListeners());
   }
 
   /**
@@ -85,56 +75,11 @@ final class Devices {
   }
 
   /** With no SLF4J binding, as in most notebooks, the logger would swallow it. */
-  private static void warn(String message) {
+  static void warn(String message) {
     if (LOGGER instanceof org.slf4j.helpers.NOPLogger) {
       System.err.println("warning: " + message);
     } else {
       LOGGER.warn("{}", message);
-    }
-  }
-
-  private static final class OnDevices implements TrainingConfig {
-    private final TrainingConfig config;
-    private final Device[] devices;
-
-    OnDevices(TrainingConfig config, Device[] devices) {
-      this.config = config;
-      this.devices = devices;
-    }
-
-    @Override
-    public Device[] getDevices() {
-      return devices.clone();
-    }
-
-    @Override
-    public PairList<Initializer, Predicate<Parameter>> getInitializers() {
-      return config.getInitializers();
-    }
-
-    @Override
-    public Optimizer getOptimizer() {
-      return config.getOptimizer();
-    }
-
-    @Override
-    public Loss getLossFunction() {
-      return config.getLossFunction();
-    }
-
-    @Override
-    public ExecutorService getExecutorService() {
-      return config.getExecutorService();
-    }
-
-    @Override
-    public List<Evaluator> getEvaluators() {
-      return config.getEvaluators();
-    }
-
-    @Override
-    public List<TrainingListener> getTrainingListeners() {
-      return config.getTrainingListeners();
     }
   }
 }

@@ -2,12 +2,17 @@ package dev.tenon.djl;
 
 import ai.djl.util.RandomUtils;
 import dev.tenon.Generator;
+import dev.tenon.Job;
+import dev.tenon.NDArray;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.ObjectOutputStream;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Random;
+import java.util.SplittableRandom;
 
 /** The two generators that training draws from: Tenon's, and the one with which DJL shuffles. */
 final class RandomState {
@@ -39,6 +44,29 @@ final class RandomState {
     }
     return new RandomState(
         Long.parseLong(words[0]), Long.parseLong(words[1]), Long.parseLong(words[2]));
+  }
+
+  /** A state of its own for each rank. Rank 0 keeps this one. */
+  RandomState forRank(int rank) {
+    long mixed = rank == 0 ? 0 : new SplittableRandom(rank).nextLong();
+    return new RandomState(seed + mixed, position, djlSeed + mixed);
+  }
+
+  /** Each rank's state, in their order. */
+  List<RandomState> ofAllRanks(Job job) {
+    long[] all =
+        Errors.get(
+            () -> {
+              try (NDArray mine = NDArray.of(new long[] {seed, position, djlSeed});
+                  NDArray gathered = job.allGather(mine)) {
+                return gathered.toLongArray();
+              }
+            });
+    List<RandomState> states = new ArrayList<>();
+    for (int i = 0; i < all.length; i += 3) {
+      states.add(new RandomState(all[i], all[i + 1], all[i + 2]));
+    }
+    return states;
   }
 
   void restore() {

@@ -10,6 +10,7 @@ import ai.djl.training.GradientCollector;
 import ai.djl.training.ParameterServer;
 import ai.djl.training.optimizer.Optimizer;
 import dev.tenon.Generator;
+import dev.tenon.Job;
 import dev.tenon.Tenon;
 
 /** The engine. Threads and memory are set through {@link Tenon} and {@link dev.tenon.Device}. */
@@ -83,7 +84,17 @@ public final class TenonEngine extends Engine {
 
   @Override
   public Device defaultDevice() {
-    return getGpuCount() > 0 ? Device.gpu() : Device.cpu();
+    Job job = Distributed.job();
+    int count = getGpuCount();
+    return count == 0 ? Device.cpu() : Device.gpu(job == null ? 0 : job.localRank() % count);
+  }
+
+  // The machine's other GPUs belong to the other ranks.
+  @Override
+  public Device[] getDevices(int maxGpus) {
+    return Distributed.job() == null || maxGpus <= 0
+        ? super.getDevices(maxGpus)
+        : new Device[] {defaultDevice()};
   }
 
   @Override

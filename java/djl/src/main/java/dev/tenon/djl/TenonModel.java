@@ -110,6 +110,9 @@ final class TenonModel extends BaseModel {
       throw new IllegalStateException(
           "save: the model has no parameters yet; initialise or load it first");
     }
+    if (Distributed.isFollower()) {
+      return;
+    }
     String prefix = name == null || name.isEmpty() ? modelName : name;
     Files.createDirectories(folder);
     if (block instanceof TenonSymbolBlock) {

@@ -11,6 +11,7 @@ import ai.djl.training.dataset.Batch;
 import ai.djl.training.dataset.Dataset;
 import ai.djl.training.optimizer.Optimizer;
 import ai.djl.translate.TranslateException;
+import dev.tenon.Job;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
@@ -29,8 +30,15 @@ final class TenonTrainer extends Trainer {
   private final Progress progress = new Progress();
   private final List<CheckpointListener> checkpointers;
 
-  private TenonTrainer(Model model, TrainingConfig config, Mirrors mirrors) {
+  // These two are null unless the trainer is one of several ranks'.
+  private final Replica replica;
+  private final JobMetrics jobMetrics;
+
+  private TenonTrainer(
+      Model model, TrainingConfig config, Mirrors mirrors, Replica replica, JobMetrics jobMetrics) {
     super(model, config);
+    this.replica = replica;
+    this.jobMetrics = jobMetrics;
     this.mirrors = mirrors;
     optimizer = config.getOptimizer();
     checkpointers =
@@ -43,7 +51,7 @@ final class TenonTrainer extends Trainer {
   static TenonTrainer of(Trainer trainer) {
     if (!(trainer instanceof TenonTrainer)) {
       throw Errors.badArgument(
-          "checkpoints need a trainer that newTrainer made for a model of the Tenon engine");
+          "checkpoints and jobs need a trainer that newTrainer made for a model of the Tenon engine");
     }
     return (TenonTrainer) trainer;
   }
@@ -56,12 +64,31 @@ final class TenonTrainer extends Trainer {
     return progress;
   }
 
+  Replica replica() {
+    return replica;
+  }
+
+  /** Whether {@code mine} is true here or on any other rank. */
+  boolean onAnyRank(boolean mine) {
+    return replica == null ? mine : replica.onAnyRank(mine);
+  }
+
   static Trainer create(Model model, TrainingConfig asked) {
     TrainingConfig config = Devices.resolve(asked);
+    Job job = Distributed.job();
+    Replica replica = job == null ? null : new Replica(job);
+    JobMetrics metrics = job == null ? null : new JobMetrics(job);
+    if (job != null) {
+      config =
+          new ChangedConfig(
+              config,
+              config.getDevices(),
+              JobListeners.around(config.getTrainingListeners(), replica, metrics));
+    }
     Mirrors mirrors = new Mirrors(config.getDevices());
     UNDER_CONSTRUCTION.set(mirrors);
     try {
-      return new TenonTrainer(model, config, mirrors);
+      return new TenonTrainer(model, config, mirrors, replica, metrics);
     } finally {
       UNDER_CONSTRUCTION.remove();
     }
@@ -79,17 +106,39 @@ final class TenonTrainer extends Trainer {
       Errors.run(Types.toTenon(device)::check);
     }
     super.initialize(shapes);
+    if (replica != null) {
+      replica.start(this);
+    }
     checkpointers.forEach(listener -> listener.onInitialized(this));
   }
 
   @Override
   public Iterable<Batch> iterateDataset(Dataset dataset) throws IOException, TranslateException {
-    return progress.follow(() -> super.iterateDataset(dataset));
+    Progress.Source source = () -> super.iterateDataset(dataset);
+    if (replica == null) {
+      return progress.follow(() -> Shares.listen(TenonTrainer::refuseShares, source));
+    }
+    Iterable<Batch> batches =
+        progress.follow(() -> replica.follow(source, () -> jobMetrics.sum(this)));
+    replica.forgetBatches(); // A resumed pass has read and dropped some.
+    return batches;
+  }
+
+  private static void refuseShares(Shares shares) {
+    throw new IllegalStateException(
+        "this trainer was made before the process joined its job, so it would train alone on a part"
+            + " of the data. Call Distributed.join() before making the model");
   }
 
   @Override
   public void step() {
+    if (replica != null) {
+      replica.averageGradients(this);
+    }
     super.step();
+    if (replica != null) {
+      replica.afterStep();
+    }
     progress.noteStep();
     checkpointers.forEach(listener -> listener.onStep(this));
   }

@@ -1,0 +1,31 @@
+# shellcheck shell=bash
+# Sourced by ./run: the tests of jobs of several processes, under real MPI launchers.
+
+# Launchers listen on every address, so without a namespace none is started.
+need_namespaces() {
+  need iproute2
+  "${root:?}/scripts/namespaces/isolated.sh" true ||
+    die "this machine refuses to make a network namespace, outside which no launcher is run"
+}
+
+build_mpi_tests() {
+  build_demo
+  build_program mpi "$root"/tests/mpi/*.java
+}
+
+# test_mpi [--all]
+test_mpi() {
+  [[ $# == 0 || $* == --all ]] || misuse "'test-mpi' takes only --all, but got: $*"
+  export DJL_OFFLINE=true
+  need engine java python openmpi-bin mpich
+  need_namespaces
+  exclusively build_mpi_tests
+  if (($#)); then
+    need venv
+    venv mpi "$root/tests/mpi/requirements.txt"
+    exclusively build_targets tenon_sim
+    export TENON_MPI_WHEEL=${build:?}/venv/mpi TENON_SIM=$build/sim
+  fi
+  TENON_LIBRARY=$build/lib/libtenon.so TENON_CLASSPATH=$build/java/mpi:$(classpath) \
+    PYTHONPATH=$root/tests/support python3 -m unittest discover -v -s "$root/tests/mpi"
+}
