@@ -61,7 +61,10 @@ public final class Train {
 
   private Train(String[] args) {
     boolean joins = Stream.of(args).noneMatch(List.of("plain", "late")::contains);
-    rank = joins ? Distributed.join().rank() : Integer.parseInt(System.getenv().getOrDefault("PMI_RANK", "0"));
+    rank =
+        joins
+            ? Distributed.join().rank()
+            : Integer.parseInt(System.getenv().getOrDefault("PMI_RANK", "0"));
     for (String argument : args) {
       String[] parts = (rank == 1 ? argument.replaceFirst("^1:", "") : argument).split("=", 2);
       options.put(parts[0], parts[parts.length - 1]);
@@ -98,7 +101,8 @@ public final class Train {
         report.put("metrics", trainer.getTrainingResult().getEvaluations());
         EasyTrain.evaluateDataset(trainer, test);
         String key = EvaluatorTrainingListener.VALIDATE_EPOCH;
-        report.put("lastLoss", options.containsKey("bare") ? 0 : trainer.getLoss().getAccumulator(key));
+        report.put(
+            "lastLoss", options.containsKey("bare") ? 0 : trainer.getLoss().getAccumulator(key));
       }
       List<Float> weights = new ArrayList<>();
       for (Parameter parameter : model.getBlock().getParameters().values()) {

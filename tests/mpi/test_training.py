@@ -151,7 +151,9 @@ class TrainingTest(JobTest):
 
     @only_in_all
     def test_ranks_with_one_seed_draw_different_numbers_and_stop_early_together(self):
-        first, second = self.train(MPICH, 2, "noisy", "draw", "twice", "millis=9999999", "1:millis=0")
+        first, second = self.train(
+            MPICH, 2, "noisy", "draw", "twice", "millis=9999999", "1:millis=0"
+        )
         self.assertNotEqual(first["draw"], second["draw"])
         self.assertEqual((first["stopped"], second["stopped"], first["batches"]), (1, 1, 4))
 

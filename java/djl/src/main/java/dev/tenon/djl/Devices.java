@@ -61,7 +61,9 @@ final class Devices {
     Device[] asked = config.getDevices();
     Device[] given = Arrays.stream(asked).map(Devices::resolve).toArray(Device[]::new);
     Device[] ordered = inStoreOrder(given);
-    return Arrays.equals(asked, ordered) ? config : new ChangedConfig(config, ordered, config.getTrainingListeners());
+    return Arrays.equals(asked, ordered)
+        ? config
+        : new ChangedConfig(config, ordered, config.getTrainingListeners());
   }
 
   /**
