@@ -22,7 +22,7 @@ target_compile_definitions(tenon PRIVATE TN_BUILDING_LIBRARY TN_VERSION="${PROJE
 target_link_libraries(tenon PRIVATE tenon_engine tenon_warnings)
 target_compile_options(tenon PRIVATE ${tenon_light_options})
 set_target_properties(tenon PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
-tenon_precompile(tenon)
+tenon_batch(tenon)
 tenon_make_self_contained(tenon)
 
 add_subdirectory(src/cli)

@@ -4,6 +4,7 @@
 
 #include "array/generator.h"
 #include "autograd/variable.h"
+#include "capi/guard.h"
 #include "capi/handle_table.h"
 #include "tenon/tenon.h"
 
@@ -68,6 +69,13 @@ inline void describe(const Variable& variable, tn_array handle, tn_array_info& i
                (description.recorded ? TN_ARRAY_RECORDED : 0);
   info.rank = description.shape.size();
   std::ranges::copy(description.shape, info.shape);
+}
+
+inline std::vector<VariablePtr> variables(const tn_array* handles, int32_t count,
+                                          const char* name) {
+  std::vector<VariablePtr> all;
+  for (const tn_array handle : list(handles, count, name)) all.push_back(arrays().get(handle));
+  return all;
 }
 
 }  // namespace tn::capi

@@ -10,16 +10,6 @@ using namespace tn::capi;  // NOLINT(google-build-using-namespace)
 
 static_assert(static_cast<int>(distributed::Combination::kMax) == TN_REDUCE_MAX);
 
-namespace {
-
-std::vector<VariablePtr> variables(const tn_array* handles, int32_t count) {
-  std::vector<VariablePtr> all;
-  for (const tn_array handle : list(handles, count, "arrays")) all.push_back(arrays().get(handle));
-  return all;
-}
-
-}  // namespace
-
 tn_status tn_job_join(tn_job_info* info) {
   return guard(__func__, [&] {
     tn_job_info& out = pointee(info, "info");
@@ -32,13 +22,14 @@ tn_status tn_job_all_reduce(const tn_array* handles, int32_t n_arrays, tn_reduct
   return guard(__func__, [&] {
     require(reduction >= TN_REDUCE_SUM && reduction <= TN_REDUCE_MAX, "unknown reduction ",
             reduction);
-    distributed::all_reduce(variables(handles, n_arrays),
+    distributed::all_reduce(variables(handles, n_arrays, "arrays"),
                             static_cast<distributed::Combination>(reduction));
   });
 }
 
 tn_status tn_job_broadcast(const tn_array* handles, int32_t n_arrays, int32_t root) {
-  return guard(__func__, [&] { distributed::broadcast(variables(handles, n_arrays), root); });
+  return guard(__func__,
+               [&] { distributed::broadcast(variables(handles, n_arrays, "arrays"), root); });
 }
 
 tn_status tn_job_all_gather(tn_array array, tn_array* out) {

@@ -22,12 +22,6 @@ std::optional<Path> optional_path(const char* path) {
   return path_of(path, "weights_path");
 }
 
-std::vector<VariablePtr> variables(const tn_array* handles, int32_t count, const char* name) {
-  std::vector<VariablePtr> all;
-  for (const tn_array handle : list(handles, count, name)) all.push_back(arrays().get(handle));
-  return all;
-}
-
 template <class T>
 int32_t count_of(const std::vector<T>& items) {
   return static_cast<int32_t>(items.size());

@@ -1,8 +1,6 @@
-# What keeps builds short: ccache, and precompiled headers. Every source file is compiled alone.
+# What keeps builds short: ccache, precompiled headers, and compiling each folder as one file.
 
-# Declared only so that CMake does not warn of an unused variable when a script still passes it.
-option(TENON_BATCH "Has no effect" OFF)
-mark_as_advanced(TENON_BATCH)
+option(TENON_BATCH "Compile the files of each folder as one" ON)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   find_program(TENON_CCACHE ccache)
@@ -30,4 +28,33 @@ function(tenon_precompile target)
   # Clang would refuse a cached header whose files have since been touched.
   target_compile_options(${target} PRIVATE
                          "$<$<COMPILE_LANG_AND_ID:CXX,Clang>:SHELL:-Xclang -fno-pch-timestamp>")
+endfunction()
+
+# tenon_batch(TARGET) compiles the target's files of each folder as one. Neighbours instantiate the
+# same templates, so this takes under a third of the time. Their private names must then differ.
+# CMake compiles a file alone if it has options of its own.
+function(tenon_batch target)
+  if(NOT TENON_BATCH)
+    return()
+  endif()
+  get_target_property(sources ${target} SOURCES)
+  list(FILTER sources INCLUDE REGEX "\\.cpp$")
+  foreach(source ${sources})
+    get_filename_component(path ${source} ABSOLUTE)
+    get_source_file_property(is_generated ${path} GENERATED)
+    if(is_generated)
+      continue()
+    endif()
+    # The macros of windows.h would reach the files that follow.
+    file(STRINGS ${path} windows_header REGEX "#include <windows\\.h>")
+    if(NOT (WIN32 AND windows_header))
+      get_filename_component(folder ${path} DIRECTORY)
+      file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${folder})
+      string(MAKE_C_IDENTIFIER ${folder} group)
+      set_property(SOURCE ${path} PROPERTY UNITY_GROUP ${group})
+    endif()
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  # GCC takes an anonymous namespace in an included file for a mistake.
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
 endfunction()

@@ -17,6 +17,7 @@ add_custom_command(
 # The host only plans launches, so it needs little optimisation.
 tenon_engine_part(tenon_engine_cuda SOURCES ${cuda_sources} ${embedded}
                   OPTIONS $<$<CONFIG:Release>:-O1>)
+tenon_batch(tenon_engine_cuda)
 target_link_libraries(tenon_engine PUBLIC ${CMAKE_DL_LIBS})
 file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/runtime/*.cpp)
 set_property(SOURCE ${runtime_sources} APPEND PROPERTY COMPILE_DEFINITIONS TN_USE_CUDA)

@@ -40,6 +40,8 @@ list(FILTER cpu_sources INCLUDE REGEX "^src/cpu/")
 list(FILTER cpu_sources EXCLUDE REGEX "^src/cpu/eigen/")
 list(FILTER engine_sources EXCLUDE REGEX "^src/(cli|cpu|cuda)/")
 tenon_engine_part(tenon_engine SOURCES ${engine_sources} OPTIONS ${tenon_light_options})
+tenon_batch(tenon_engine)
+# The CPU's kernels are not batched, so that what is inlined into one never depends on another.
 tenon_engine_part(tenon_engine_cpu SOURCES ${cpu_sources})
 # Eigen's kernels are unrolled by hand, so they gain nothing from more optimisation.
 tenon_engine_part(tenon_engine_eigen SOURCES src/cpu/eigen/dense.cpp OPTIONS ${tenon_light_options})

@@ -28,7 +28,7 @@ TIDY_OPTIONS = [
     "--extra-arg=-fdelayed-template-parsing",
 ]
 
-MOST_IN_BATCH = 12
+MOST_IN_BATCH = 30
 INCLUDE = re.compile(r'#\s*include\s*["<]([^">]+)')
 
 
@@ -47,13 +47,20 @@ class Unit:
         return flags
 
 
+def members_of(compiled: Path) -> list[Path]:
+    """CMake lists a folder that is compiled as one under a file of its own, which includes them."""
+    if compiled.parent.name != "Unity":
+        return [compiled]
+    return [Path(name).resolve() for name in INCLUDE.findall(compiled.read_text(encoding="utf-8"))]
+
+
 def own_units(build: Path) -> list[Unit]:
     """The compiled files, less fetched and generated ones, which live in the build folder."""
     units = {}
     for entry in json.loads((build / "compile_commands.json").read_text(encoding="utf-8")):
-        source = Path(entry["file"]).resolve()
-        if source.is_relative_to(ROOT) and not source.is_relative_to(build):
-            units[source] = Unit(source, entry["directory"], shlex.split(entry["command"]))
+        for source in members_of(Path(entry["file"]).resolve()):
+            if source.is_relative_to(ROOT) and not source.is_relative_to(build):
+                units[source] = Unit(source, entry["directory"], shlex.split(entry["command"]))
     return list(units.values())
 
 

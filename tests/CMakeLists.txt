@@ -57,6 +57,7 @@ endif()
 add_executable(tenon_tests ${test_sources} ${loop_sources})
 target_link_libraries(tenon_tests PRIVATE tenon_test_main tenon Threads::Threads)
 tenon_precompile(tenon_tests ${catch_header})
+tenon_batch(tenon_tests)
 set_property(SOURCE api/description_test.cpp PROPERTY COMPILE_DEFINITIONS
              TENON_PROJECT_VERSION="${PROJECT_VERSION}")
 set_property(SOURCE api/environment_test.cpp PROPERTY COMPILE_DEFINITIONS
@@ -69,13 +70,14 @@ endif()
 file(GLOB_RECURSE internal_sources CONFIGURE_DEPENDS internals/*.cpp)
 add_executable(tenon_internal_tests ${internal_sources})
 target_link_libraries(tenon_internal_tests PRIVATE tenon_test_main tenon_engine)
-tenon_precompile(tenon_internal_tests ${catch_header})
+tenon_batch(tenon_internal_tests)
 
 # What ThreadSanitizer needs of tenon_tests.
 set(thread_sources ${test_sources} ${loop_sources})
 list(FILTER thread_sources INCLUDE REGEX "^(support/|api/(threads|training)_test\\.cpp$)")
 add_executable(tenon_thread_tests EXCLUDE_FROM_ALL ${thread_sources})
 target_link_libraries(tenon_thread_tests PRIVATE tenon_test_main tenon Threads::Threads)
+tenon_batch(tenon_thread_tests)
 
 # ./run check leaves out the tests that have the label "slow".
 add_test(NAME ops.pointwise COMMAND tenon_tests [pointwise])

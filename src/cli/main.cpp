@@ -7,15 +7,13 @@
 
 #include "check.h"
 #include "doctor.h"
+#include "exit_status.h"
 #include "models.h"
 #include "op_reference.h"
 #include "self_test.h"
 
 namespace tenon::cli {
 namespace {
-
-constexpr int kFailure = 1;
-constexpr int kMisuse = 2;
 
 constexpr std::string_view kUsage = R"(usage: tenon COMMAND
 

@@ -6,13 +6,12 @@
 
 #include "check.h"
 #include "device.h"
+#include "exit_status.h"
 #include "trial.h"
 
 namespace tenon::cli {
 namespace {
 
-constexpr int kFailure = 1;
-constexpr int kMisuse = 2;
 constexpr size_t kMostFailuresShown = 4;
 
 struct Group {

@@ -15,23 +15,23 @@
 namespace tn {
 namespace {
 
-using Values = std::vector<double>;
+using Doubles = std::vector<double>;
 
 // Whole numbers from 1 to 11. They repeat in no short cycle, so a wrong stride cannot match them.
-Values pattern(const Dims& shape, int variant) {
-  Values values(element_count(shape));
+Doubles pattern(const Dims& shape, int variant) {
+  Doubles values(element_count(shape));
   for (size_t i = 0; i < values.size(); ++i) {
     values[i] = static_cast<double>((i * i / 3 + i + 5 * variant) % 11 + 1);
   }
   return values;
 }
 
-Tensor upload(const Values& values, const Dims& shape, Backend& backend) {
+Tensor upload(const Doubles& values, const Dims& shape, Backend& backend) {
   const std::vector<float> singles(values.begin(), values.end());
   return from_host(singles.data(), shape, DType::kFloat32, backend);
 }
 
-void expect(const char* check, const Tensor& result, const Values& expected) {
+void expect(const char* check, const Tensor& result, const Doubles& expected) {
   std::vector<float> actual(expected.size());
   to_host(actual.data(), result);
   const auto [wanted, got] = std::ranges::mismatch(expected, actual);
@@ -47,15 +47,15 @@ void check_basic_kernels(Backend& backend) {
   constexpr int64_t kRows = 67;
   constexpr int64_t kColumns = 131;
   const Dims shape{kRows, kColumns};
-  const Values values = pattern(shape, 0);
+  const Doubles values = pattern(shape, 0);
   const Tensor x = upload(values, shape, backend);
   expect("a copy to the device and back", x, values);
   const Tensor copy = clone(x);
   expect("a copy on the device", copy, values);
 
-  Values doubled(values.size());
-  Values transposed(values.size());
-  Values squares(kRows * kRows);
+  Doubles doubled(values.size());
+  Doubles transposed(values.size());
+  Doubles squares(kRows * kRows);
   for (int64_t i = 0; i < std::ssize(values); ++i) {
     doubled[i] = 2 * values[i];
     transposed[i % kColumns * kRows + i / kColumns] = values[i];
@@ -80,9 +80,9 @@ void check_convolution(Backend& backend, int variant) {
   const Dims y_shape(plain.y_shape());
   const Window window{
       {weight_shape[2], weight_shape[3]}, Dims(plain.stride), Dims(plain.padding), {1, 1}};
-  const Values x = pattern(x_shape, variant);
-  const Values weight = pattern(weight_shape, variant + 1);
-  const Values grad = pattern(y_shape, variant + 2);
+  const Doubles x = pattern(x_shape, variant);
+  const Doubles weight = pattern(weight_shape, variant + 1);
+  const Doubles grad = pattern(y_shape, variant + 2);
   const auto [y, grad_x, grad_weight] = plain.solve(x, weight, grad);
 
   const Tensor images = upload(x, x_shape, backend);

@@ -13,7 +13,7 @@ constexpr int32_t kDense = 0;
 constexpr int32_t kRowSparse = 1;
 constexpr int32_t kCompressedRows = 2;
 
-constexpr StoredType kTypes[] = {
+constexpr StoredType kMxnetTypes[] = {
     {"0", "float32", 4},   {"1", "float64", 8}, {"2", "float16", 2}, {"3", "uint8", 1},
     {"4", "int32", 4},     {"5", "int8", 1},    {"6", "int64", 8},   {"7", "bool", 1},
     {"8", "int16", 2},     {"9", "uint16", 2},  {"10", "uint32", 4}, {"11", "uint64", 8},
@@ -47,7 +47,7 @@ std::optional<Entry> read_array(Input& input) {
   }
   input.skip(8, kHeader);  // the device that it was saved from
   const std::string flag = text(input.read_number<int32_t>(kHeader));
-  const StoredType* type = find_type(kTypes, flag);
+  const StoredType* type = find_type(kMxnetTypes, flag);
   expect(type != nullptr, "it is damaged: its type flag is ", flag);
   entry.set_type(*type);
   entry.offset = input.position();
@@ -95,8 +95,8 @@ Contents read_mxnet(Input& input) {
 }
 
 std::optional<int32_t> mxnet_type_flag(DType dtype) {
-  for (int32_t flag = 0; flag < std::ssize(kTypes); ++flag) {
-    if (kTypes[flag].name == traits(dtype).name) return flag;
+  for (int32_t flag = 0; flag < std::ssize(kMxnetTypes); ++flag) {
+    if (kMxnetTypes[flag].name == traits(dtype).name) return flag;
   }
   return std::nullopt;
 }

@@ -6,14 +6,14 @@
 namespace tn::formats {
 namespace {
 
-constexpr int64_t kLongestHeader = 1 << 20;
+constexpr int64_t kLongestNpyHeader = 1 << 20;
 constexpr uint64_t kMostHeaderBytes = 32 << 20;  // of all the members of an archive
 
 // An archive may unpack to this much, or to this many times its own size if that is more.
 constexpr uint64_t kFreeExpansion = uint64_t{1} << 30;
 constexpr uint64_t kMostExpansion = 100;
 
-constexpr StoredType kTypes[] = {
+constexpr StoredType kNumpyTypes[] = {
     {"f2", "float16", 2},   {"f4", "float32", 4},      {"f8", "float64", 8}, {"i1", "int8", 1},
     {"i2", "int16", 2},     {"i4", "int32", 4},        {"i8", "int64", 8},   {"u1", "uint8", 1},
     {"u2", "uint16", 2},    {"u4", "uint32", 4},       {"u8", "uint64", 8},  {"b1", "bool", 1},
@@ -65,7 +65,7 @@ class HeaderParser {
   static void set_type(Entry& entry, std::string_view description) {
     const bool big_endian = description.starts_with('>');
     if (description.find_first_of("<>|=") == 0) description.remove_prefix(1);
-    if (const StoredType* type = find_type(kTypes, description)) {
+    if (const StoredType* type = find_type(kNumpyTypes, description)) {
       entry.set_type(*type);
       if (big_endian) entry.swap_width = description[0] == 'c' ? type->size / 2 : type->size;
     } else {
@@ -149,8 +149,8 @@ Entry read_header(Reader& reader) {
          ", but only 1.0, 2.0 and 3.0 are known");
   const uint32_t length =
       major == 1 ? reader.read_number<uint16_t>(kHeader) : reader.read_number<uint32_t>(kHeader);
-  expect(length <= kLongestHeader, "its header claims ", length, " bytes, above the limit of ",
-         kLongestHeader);
+  expect(length <= kLongestNpyHeader, "its header claims ", length, " bytes, above the limit of ",
+         kLongestNpyHeader);
   Entry entry = HeaderParser(reader.read_text(length, kHeader)).parse();
   if (entry.bytes) reader.require_bytes(*entry.bytes, text(entry.type_name, " ", entry.shape));
   return entry;

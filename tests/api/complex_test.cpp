@@ -29,7 +29,7 @@ std::vector<Complex> numbers_in(const Array& array) {
   return numbers;
 }
 
-void check_near(const Array& actual, const std::vector<Complex>& expected) {
+void check_complex(const Array& actual, const std::vector<Complex>& expected) {
   const std::vector<Complex> numbers = numbers_in(actual);
   REQUIRE(numbers.size() == expected.size());
   for (size_t i = 0; i < numbers.size(); ++i) {
@@ -65,9 +65,9 @@ void check_formula(const Array& result, Formula formula, const Array& a, const A
       b_gradient[j] += Complex(slope(0, 1), slope(0, imaginary(b)));
     }
   }
-  check_near(result, values);
-  check_near(a.grad(), a_gradient);
-  check_near(b.grad(), b_gradient);
+  check_complex(result, values);
+  check_complex(a.grad(), a_gradient);
+  check_complex(b.grad(), b_gradient);
 }
 
 ENGINE_TEST("complex arithmetic broadcasts, meets real arrays and has gradients", "[complex]") {

@@ -13,7 +13,7 @@
 namespace tenon::test {
 namespace {
 
-struct Printed {
+struct Streams {
   std::string out, err;
 };
 
@@ -25,7 +25,7 @@ std::string take_file(const std::string& path) {
 }
 
 /// `assignment` is "NAME=value" or empty. The library's other variables are unset.
-Printed run_probe(const std::string& argument, const std::string& assignment = "") {
+Streams run_probe(const std::string& argument, const std::string& assignment = "") {
   const std::string file = "probe-" + std::to_string(std::random_device()());
 #ifdef _WIN32
   std::string command = "set TENON_LOG=& set TENON_THREADS=& set TENON_SIMD=& set TENON_PROFILE=& ";
@@ -35,7 +35,7 @@ Printed run_probe(const std::string& argument, const std::string& assignment = "
 #endif
   command += " \"" TENON_PROBE "\" " + argument + " >" + file + ".out 2>" + file + ".err";
   const int status = std::system(command.c_str());
-  Printed printed{take_file(file + ".out"), take_file(file + ".err")};
+  Streams printed{take_file(file + ".out"), take_file(file + ".err")};
   INFO(command << "\n" << printed.err);
   REQUIRE(status == 0);
   return printed;
@@ -46,19 +46,19 @@ bool mentions(const std::string& text, const char* word) {
 }
 
 TEST_CASE("the library prints nothing by default, even when a call fails", "[environment]") {
-  const Printed printed = run_probe("");
+  const Streams printed = run_probe("");
   INFO(printed.out << printed.err);
   CHECK(printed.out.empty());
   CHECK(printed.err.empty());
 }
 
 TEST_CASE("logging goes to standard error, as much as was asked for", "[environment]") {
-  for (const Printed& traced :
+  for (const Streams& traced :
        {run_probe("", "TENON_LOG=trace"), run_probe("trace", "TENON_LOG=off")}) {
     CHECK(traced.out.empty());
     CHECK(mentions(traced.err, "matmul"));
   }
-  const Printed informed = run_probe("", "TENON_LOG=info");
+  const Streams informed = run_probe("", "TENON_LOG=info");
   CHECK(mentions(informed.err, all_targets()[0].name.c_str()));
   CHECK(!mentions(informed.err, "matmul"));
 }
@@ -75,11 +75,11 @@ TEST_CASE("TENON_THREADS and TENON_SIMD set the defaults", "[environment]") {
 TEST_CASE("a setting that makes no sense is ignored with a warning", "[environment]") {
   const std::string usual = run_probe("threads").out;
   for (const std::string value : {"many", "-3", "99999999999999999999"}) {
-    const Printed printed = run_probe("threads", "TENON_THREADS=" + value);
+    const Streams printed = run_probe("threads", "TENON_THREADS=" + value);
     CHECK(printed.out == usual);
     CHECK(mentions(printed.err, value.c_str()));
   }
-  const Printed printed = run_probe("simd", "TENON_SIMD=mmx");
+  const Streams printed = run_probe("simd", "TENON_SIMD=mmx");
   CHECK(printed.out == all_targets()[0].name);
   CHECK(mentions(printed.err, "mmx"));
   CHECK(mentions(run_probe("", "TENON_LOG=loud").err, "loud"));
@@ -87,7 +87,7 @@ TEST_CASE("a setting that makes no sense is ignored with a warning", "[environme
 
 TEST_CASE("TENON_PROFILE prints a table at exit and writes a trace", "[environment]") {
   const std::string file = "trace-" + std::to_string(std::random_device()()) + ".json";
-  const Printed printed = run_probe("", "TENON_PROFILE=" + file);
+  const Streams printed = run_probe("", "TENON_PROFILE=" + file);
   CHECK(printed.out.empty());
   CHECK(mentions(printed.err, "matmul backward"));
   CHECK(mentions(printed.err, "3 calls took"));

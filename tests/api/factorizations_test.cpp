@@ -8,7 +8,7 @@ namespace tenon::test {
 namespace {
 
 Array turned(const Array& x) { return call("transpose", {x}); }
-Array times(const Array& a, const Array& b) { return call("matmul", {a, b}); }
+Array matrix_product(const Array& a, const Array& b) { return call("matmul", {a, b}); }
 
 Array variable(const Shape& shape, const Values& values) {
   Array x({TN_FLOAT64, shape, values});
@@ -29,7 +29,7 @@ void check_orthonormal(const Array& columns) {
   const int64_t n = columns.shape()[1];
   Tensor identity = filled(TN_FLOAT64, {n, n});
   for (int64_t i = 0; i < n; ++i) identity.values[i * n + i] = 1;
-  check_close(times(turned(columns), columns), identity);
+  check_close(matrix_product(turned(columns), columns), identity);
 }
 
 void check_factors(const Tensor& matrix) {
@@ -37,7 +37,7 @@ void check_factors(const Tensor& matrix) {
   for (const bool is_full : {false, true}) {
     const std::vector<Array> qr = call_many("qr", {x, is_full}, 2);
     check_orthonormal(qr[0]);
-    check_close(times(qr[0], call("triu", {qr[1]})), matrix);
+    check_close(matrix_product(qr[0], call("triu", {qr[1]})), matrix);
 
     const std::vector<Array> svd = call_many("svd", {x, is_full}, 3);
     const Array v = turned(svd[2]);
@@ -48,7 +48,8 @@ void check_factors(const Tensor& matrix) {
     const auto leading = [&](const Array& vectors) {
       return call("slice", {vectors, Ints{0, 0}, Ints{vectors.shape()[0], std::ssize(s)}});
     };
-    check_close(times(call("multiply", {leading(svd[0]), svd[1]}), turned(leading(v))), matrix);
+    check_close(matrix_product(call("multiply", {leading(svd[0]), svd[1]}), turned(leading(v))),
+                matrix);
     if (!is_full) continue;
     CHECK(Ints{qr[0].shape()[1], svd[0].shape()[1], v.shape()[1]} ==
           Ints{matrix.shape[0], matrix.shape[0], matrix.shape[1]});
@@ -57,7 +58,8 @@ void check_factors(const Tensor& matrix) {
   const Array symmetric = call("add", {x, turned(x)});
   const std::vector<Array> pairs = call_many("eigh", {symmetric}, 2);
   check_orthonormal(pairs[1]);
-  check_close(times(call("multiply", {pairs[1], pairs[0]}), turned(pairs[1])), symmetric.read());
+  check_close(matrix_product(call("multiply", {pairs[1], pairs[0]}), turned(pairs[1])),
+              symmetric.read());
 }
 
 ENGINE_TEST("factors are orthonormal and multiply back, whatever the rank and scale",
@@ -108,8 +110,9 @@ ENGINE_TEST("solve refuses the matrices that inv refuses", "[numerics]") {
     const auto factor = [&](const Shape& shape) {
       return Array(cast(uniform(random, shape, -9, 9, TN_INT32), TN_FLOAT32));
     };
-    CHECK_FAILS(attempt("solve", {times(factor({n, n - 1}), factor({n - 1, n})), factor({n})}),
-                TN_ERROR_ARGUMENT, "singular");
+    CHECK_FAILS(
+        attempt("solve", {matrix_product(factor({n, n - 1}), factor({n - 1, n})), factor({n})}),
+        TN_ERROR_ARGUMENT, "singular");
   }
   const Array scaled({TN_FLOAT64, {2, 2}, {0x1p201, 0x1p200, 0x1p-200, 0x1p-200}});
   CHECK_VALUES(call("solve", {scaled, vector_of({0x3p200, 0x2p-200}, TN_FLOAT64)}), 1, 1);

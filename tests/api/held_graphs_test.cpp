@@ -4,16 +4,17 @@
 namespace tenon::test {
 namespace {
 
-Array times(const Array& x, int factor) { return record("multiply", {x, factor}); }
+Array branch_of(const Array& x, int factor) { return record("multiply", {x, factor}); }
 
 ENGINE_TEST("two losses share a held trunk until it is released", "[autograd]") {
   const Array x = leaf({1, 2});
   const Array trunk = record("square", {x});
-  times(trunk, 1).backward(TN_GRAD_ADD, TN_HOLD_GRAPH);
-  times(trunk, 10).backward(TN_GRAD_ADD, TN_HOLD_GRAPH);
+  branch_of(trunk, 1).backward(TN_GRAD_ADD, TN_HOLD_GRAPH);
+  branch_of(trunk, 10).backward(TN_GRAD_ADD, TN_HOLD_GRAPH);
   CHECK_VALUES(x.grad(), 22, 44);
   ok(tn_release_held_graphs(0));
-  CHECK_FAILS(tn_backward(times(trunk, 1).handle(), 0, TN_GRAD_ADD, 0), TN_ERROR_STATE, "released");
+  CHECK_FAILS(tn_backward(branch_of(trunk, 1).handle(), 0, TN_GRAD_ADD, 0), TN_ERROR_STATE,
+              "released");
   ok(tn_release_held_graphs(1));
   CHECK(!trunk.recorded());
   CHECK_FAILS(tn_backward(x.handle(), 0, TN_GRAD_ADD, TN_KEEP_GRAPH | TN_HOLD_GRAPH),
@@ -25,7 +26,7 @@ ENGINE_TEST("a state that is carried past a release counts as a constant", "[aut
   Array state = vector_of({1});
   for (const double expected : {2, 6, 18}) {
     state = record("multiply", {state, w});
-    times(state, 2).backward(TN_GRAD_REPLACE, TN_HOLD_GRAPH);
+    branch_of(state, 2).backward(TN_GRAD_REPLACE, TN_HOLD_GRAPH);
     ok(tn_release_held_graphs(1));
     CHECK_VALUES(w.grad(), expected);
   }
@@ -62,13 +63,13 @@ ENGINE_TEST("a result that retains its gradient passes it on", "[autograd]") {
   const Array hidden = record("square", {x});
   ok(tn_array_retain_grad(hidden.handle()));
   ok(tn_array_retain_grad(hidden.handle()));
-  times(hidden, 2).backward(TN_GRAD_ADD, TN_HOLD_GRAPH);
-  times(hidden, 1).backward(TN_GRAD_ADD);
+  branch_of(hidden, 2).backward(TN_GRAD_ADD, TN_HOLD_GRAPH);
+  branch_of(hidden, 1).backward(TN_GRAD_ADD);
   CHECK_VALUES(hidden.grad(), 3, 3);
   CHECK_VALUES(x.grad(), 6, 12);
 
   // With its history released, it is a plain leaf.
-  times(hidden, 5).backward();
+  branch_of(hidden, 5).backward();
   CHECK_VALUES(hidden.grad(), 5, 5);
   CHECK_VALUES(x.grad(), 6, 12);
   CHECK_FAILS(tn_array_retain_grad(vector_of({1}, TN_INT32).handle()), TN_ERROR_ARGUMENT, "int32");

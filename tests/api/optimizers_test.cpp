@@ -12,15 +12,15 @@ namespace {
 
 using Settings = std::map<std::string, double>;
 
-class Optimizer {
+class OwnedOptimizer {
  public:
-  Optimizer(const std::string& rule, const Handles& weights, const Settings& settings = {}) {
+  OwnedOptimizer(const std::string& rule, const Handles& weights, const Settings& settings = {}) {
     ok(tn_optimizer_create(rule.c_str(), weights.data(), static_cast<int32_t>(weights.size()),
                            &handle));
     for (const auto& [name, value] : settings) ok(tn_optimizer_set(handle, name.c_str(), value));
   }
-  Optimizer(const Optimizer&) = delete;
-  ~Optimizer() { tn_optimizer_free(handle); }
+  OwnedOptimizer(const OwnedOptimizer&) = delete;
+  ~OwnedOptimizer() { tn_optimizer_free(handle); }
 
   // The gradient of the loss is twice the weight.
   void descend(const Array& weight, int steps) const {
@@ -84,7 +84,7 @@ ENGINE_TEST("each rule takes the steps of its definition", "[optimizers]") {
       INFO(rule << " on " << target.name);
       const Array w =
           call("to_device", {vector_of({3, -1}, TN_FLOAT64), tn_arg_device(target.device)});
-      const Optimizer optimizer(rule, {w.handle()}, settings);
+      const OwnedOptimizer optimizer(rule, {w.handle()}, settings);
       ok(tn_optimizer_set(optimizer.handle, "weight_decay", kDecay));
       optimizer.descend(w, 6);
       CHECK(std::abs(w.values()[0] - reference(rule, 3, 6)) < 1e-12);
@@ -100,8 +100,8 @@ ENGINE_TEST("a loaded optimiser ends with the same bits", "[optimizers]") {
       INFO(rule << " " << tn_dtype_name(dtype));
       const Array whole = vector_of({3, -1}, dtype);
       const Array resumed = zeros({2}, dtype);
-      const Optimizer first(rule, {whole.handle()}, settings);
-      const Optimizer second(rule, {resumed.handle()}, settings);
+      const OwnedOptimizer first(rule, {whole.handle()}, settings);
+      const OwnedOptimizer second(rule, {resumed.handle()}, settings);
       first.descend(whole, 3);
       ok(tn_optimizer_save(first.handle, file.path.c_str()));
       first.descend(whole, 3);
@@ -116,12 +116,12 @@ ENGINE_TEST("a file that does not fit an optimiser changes nothing", "[optimizer
   const ScratchFile file;
   const char* path = file.path.c_str();
   const Array a = vector_of({1}), b = vector_of({2, 3}), c = vector_of({4}), d = vector_of({5});
-  ok(tn_optimizer_save(Optimizer("adam", {a.handle(), b.handle()}).handle, path));
-  const Optimizer adam("adam", {c.handle(), d.handle()});
+  ok(tn_optimizer_save(OwnedOptimizer("adam", {a.handle(), b.handle()}).handle, path));
+  const OwnedOptimizer adam("adam", {c.handle(), d.handle()});
   CHECK_FAILS(tn_optimizer_load(adam.handle, path), TN_ERROR_ARGUMENT, "weight.1", "(2)", "(1)");
-  CHECK_FAILS(tn_optimizer_load(Optimizer("adam", {c.handle()}).handle, path), TN_ERROR_ARGUMENT,
-              "2 weights");
-  CHECK_FAILS(tn_optimizer_load(Optimizer("adamw", {c.handle(), b.handle()}).handle, path),
+  CHECK_FAILS(tn_optimizer_load(OwnedOptimizer("adam", {c.handle()}).handle, path),
+              TN_ERROR_ARGUMENT, "2 weights");
+  CHECK_FAILS(tn_optimizer_load(OwnedOptimizer("adamw", {c.handle(), b.handle()}).handle, path),
               TN_ERROR_ARGUMENT, "adamw");
   const char* keys[] = {"tenon.optimizer", "tenon.steps"};
   const char* values[] = {"adam", "-1"};
@@ -134,7 +134,7 @@ ENGINE_TEST("a file that does not fit an optimiser changes nothing", "[optimizer
 
 ENGINE_TEST("minimising uses no stale gradient, and copies no weight", "[optimizers]") {
   const Array a = vector_of({4}), b = vector_of({8});
-  const Optimizer sgd("sgd", {a.handle(), b.handle()}, {{"learning_rate", 0.25}});
+  const OwnedOptimizer sgd("sgd", {a.handle(), b.handle()}, {{"learning_rate", 0.25}});
   const int64_t copies = memory_stat(TN_STAT_COPIES_ON_WRITE);
   sgd.descend(a, 1);
   sgd.descend(b, 1);
@@ -148,7 +148,8 @@ ENGINE_TEST("minimising uses no stale gradient, and copies no weight", "[optimiz
 
 ENGINE_TEST("max_norm scales all the gradients together", "[optimizers]") {
   const Array a = vector_of({12}), b = vector_of({16});
-  const Optimizer sgd("sgd", {a.handle(), b.handle()}, {{"learning_rate", 1}, {"max_norm", 5}});
+  const OwnedOptimizer sgd("sgd", {a.handle(), b.handle()},
+                           {{"learning_rate", 1}, {"max_norm", 5}});
   const Array loss = record("add", {record("square", {a}), record("square", {b})});
   ok(tn_optimizer_minimize(sgd.handle, loss.handle()));
   CHECK_VALUES(a, 9);
@@ -158,7 +159,7 @@ ENGINE_TEST("max_norm scales all the gradients together", "[optimizers]") {
 
 ENGINE_TEST("Adam moves a float16 weight whose squared gradient underflows", "[optimizers]") {
   const Array w = vector_of({1}, TN_FLOAT16);
-  const Optimizer adam("adam", {w.handle()}, {{"learning_rate", 0.25}, {"epsilon", 1e-12}});
+  const OwnedOptimizer adam("adam", {w.handle()}, {{"learning_rate", 0.25}, {"epsilon", 1e-12}});
   ok(tn_optimizer_minimize(adam.handle, record("multiply", {w, 1e-4}).handle()));
   CHECK_VALUES(w, 0.75);
 }
@@ -177,7 +178,7 @@ ENGINE_TEST("an optimiser explains misuse", "[optimizers]") {
   CHECK_FAILS(create("sgd", {w.handle(), whole.handle()}), TN_ERROR_ARGUMENT, "weight 1", "int32");
   CHECK(w.info().flags == 0);
 
-  const Optimizer adam("adamw", {w.handle(), other.handle()});
+  const OwnedOptimizer adam("adamw", {w.handle(), other.handle()});
   CHECK_FAILS(tn_optimizer_set(adam.handle, "momentum", 0), TN_ERROR_ARGUMENT, "beta1");
   CHECK_FAILS(tn_optimizer_set(adam.handle, "beta1", 1), TN_ERROR_ARGUMENT, "below 1");
   CHECK_FAILS(tn_optimizer_set(adam.handle, "epsilon", 0), TN_ERROR_ARGUMENT, "positive");

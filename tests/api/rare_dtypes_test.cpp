@@ -41,7 +41,7 @@ void check_parts(const char* op, const Args& args, const Parts& expected) {
   check_holds(call(op, args), TN_COMPLEX64, expected);
 }
 
-std::string text_of(const Array& array) {
+std::string formatted(const Array& array) {
   std::array<char, 128> text{};
   ok(tn_array_format(array.handle(), text.data(), text.size(), nullptr));
   return text.data();
@@ -132,7 +132,7 @@ ENGINE_TEST("uint64 keeps its order and its size above 2^63", "[numbers]") {
                    {Array({TN_FLOAT32, {3}, {0x1.8p63, 0x1p70, kNaN}}, target.device), uint64},
                    {kHalf + kHalf / 2, UINT64_MAX, 0});
     check_naturals("full", {Ints{1}, 0x1p63, uint64, tn_arg_device(target.device)}, {kHalf});
-    CHECK(text_of(half) == "[9223372036854775808]");
+    CHECK(formatted(half) == "[9223372036854775808]");
     CHECK_FAILS(attempt("greater", {x, -1}), TN_ERROR_ARGUMENT, "-1", "uint64");
   }
 }
@@ -151,7 +151,7 @@ ENGINE_TEST("complex numbers are moved whole, and never silently made real", "[n
     check_parts("sum", {z}, {4.5, 2});
     check_parts("to_device", {z, tn_arg_device(TN_CPU)}, {1, -2, 3.5, 4});
     check_parts("astype", {real, tn_arg_dtype(TN_COMPLEX64)}, {7, 0});
-    CHECK(text_of(z) == "[1. -2.j, 3.5+4.j]");
+    CHECK(formatted(z) == "[1. -2.j, 3.5+4.j]");
     CHECK_FAILS(attempt("astype", {z, tn_arg_dtype(TN_FLOAT32)}), TN_ERROR_ARGUMENT, "imaginary");
     CHECK_FAILS(attempt("assign", {vector_of({1, 2}), z}), TN_ERROR_ARGUMENT, "imaginary");
     CHECK_FAILS(attempt("take", {real, z}), TN_ERROR_ARGUMENT, "indices", "complex64");

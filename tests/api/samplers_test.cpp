@@ -29,7 +29,8 @@ Values row_of(const Values& values, size_t row, int64_t length) {
 
 /// Kolmogorov and Smirnov's statistic, scaled so that chance exceeds 2.7 once in a million at most.
 /// `step` is 1 for whole numbers, and otherwise 0.
-double distance_from(const std::function<double(double)>& distribution, Values values, int step) {
+double distance_from_law(const std::function<double(double)>& distribution, Values values,
+                         int step) {
   std::ranges::sort(values);
   const auto count = static_cast<double>(values.size());
   double distance = 0;
@@ -103,8 +104,8 @@ ENGINE_TEST("gamma samples follow their distribution at any alpha", "[random][sa
       INFO("alpha " << alpha << " on device " << device);
       const Values values = row_of(all, i, draws);
       check_moments(values, alpha / 4, alpha / 16, 6 / alpha);
-      CHECK(distance_from([=](double x) { return gamma_distribution(alpha, 4 * x); }, values, 0) <
-            2.7);
+      CHECK(distance_from_law([=](double x) { return gamma_distribution(alpha, 4 * x); }, values,
+                              0) < 2.7);
     }
   }
 }
@@ -121,7 +122,7 @@ ENGINE_TEST("Poisson samples follow their distribution at any rate", "[random][s
       const Values values = row_of(all, i, draws);
       check_moments(values, rate, rate, 1 / rate);
       const auto up_to = [=](double k) { return k < 0 ? 0 : 1 - gamma_distribution(k + 1, rate); };
-      CHECK(distance_from(up_to, values, 1) < 2.7);
+      CHECK(distance_from_law(up_to, values, 1) < 2.7);
     }
   }
 }
@@ -144,7 +145,7 @@ ENGINE_TEST("multinomial counts add up, and each is binomial", "[random][sampler
         const double variance = n * p * (1 - p);
         const Values values = row_of(columns, outcome, draws);
         check_moments(values, n * p, variance, (1 - 6 * p * (1 - p)) / variance);
-        CHECK(distance_from(binomial_distribution(trials, p), values, 1) < 2.7);
+        CHECK(distance_from_law(binomial_distribution(trials, p), values, 1) < 2.7);
       }
     }
   }

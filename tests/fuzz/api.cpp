@@ -147,6 +147,8 @@ class Player {
       case TN_KIND_STRING:
         return tn_arg_string(pick<const char*>({"nearest", "linear", "cubic", "area", "constant",
                                                 "reflect", "edge", "tanh", "relu", ""}));
+      case TN_KIND_NAME:
+        return tn_arg_name(pick<const char*>({"axis", "x", "dtype", ""}));
       case TN_KIND_DTYPE:
         return tn_arg_dtype(dtype());
       case TN_KIND_DEVICE:

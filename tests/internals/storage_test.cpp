@@ -11,7 +11,7 @@
 namespace tenon::test {
 namespace {
 
-tn::VariablePtr ones() {
+tn::VariablePtr variable_of_ones() {
   tn::start_runtime();
   return std::make_shared<tn::Variable>(
       tn::full({4}, 1, tn::DType::kFloat32, tn::backend_for(tn::Device::cpu())));
@@ -36,7 +36,7 @@ void call(const char* op, const std::vector<tn::VariablePtr>& arrays, bool in_pl
 }
 
 TEST_CASE("a storage's version grows with each kind of write, and not with a read") {
-  const tn::VariablePtr weight = ones();
+  const tn::VariablePtr weight = variable_of_ones();
   auto before = identity(weight);
   call("multiply", {weight}, false);
   CHECK((identity(weight) == before));
@@ -49,7 +49,7 @@ TEST_CASE("a storage's version grows with each kind of write, and not with a rea
   };
   call("multiply", {weight}, true);
   check_written();
-  call("sgd_update", {weight, ones(), nullptr}, false);
+  call("sgd_update", {weight, variable_of_ones(), nullptr}, false);
   check_written();
   const float values[4] = {1, 2, 3, 4};
   tn::write_from_host(*weight, values);

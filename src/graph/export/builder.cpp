@@ -27,40 +27,40 @@ void check_size(int64_t bytes) {
 }
 
 // protozero's calls are all inline, so these few stand between it and the rest.
-[[gnu::noinline]] void put(std::string& message, uint32_t field, int64_t integer) {
+[[gnu::noinline]] void put_field(std::string& message, uint32_t field, int64_t integer) {
   Writer(message).add_int64(field, integer);
 }
 
-[[gnu::noinline]] void put(std::string& message, uint32_t field, std::string_view bytes) {
+[[gnu::noinline]] void put_field(std::string& message, uint32_t field, std::string_view bytes) {
   Writer(message).add_bytes(field, bytes.data(), bytes.size());
 }
 
 template <class T>
 std::string message_of(uint32_t field, const T& value) {
   std::string message;
-  put(message, field, value);
+  put_field(message, field, value);
   return message;
 }
 
 std::string attribute_message(const Setting& setting) {
   std::string message = message_of(AttributeProto::kName, setting.name);
   AttributeProto::Type type = AttributeProto::kIsInts;
-  for (const int64_t integer : setting.integers) put(message, AttributeProto::kInts, integer);
+  for (const int64_t integer : setting.integers) put_field(message, AttributeProto::kInts, integer);
   if (setting.kind == Kind::kInt) {
     type = AttributeProto::kIsInt;
-    put(message, AttributeProto::kInt, setting.integer);
+    put_field(message, AttributeProto::kInt, setting.integer);
   } else if (setting.kind == Kind::kFloat) {
     type = AttributeProto::kIsFloat;
     Writer(message).add_float(AttributeProto::kFloat, static_cast<float>(setting.real));
   } else if (setting.kind == Kind::kString && setting.integer == 0) {
     type = AttributeProto::kIsString;
-    put(message, AttributeProto::kString, setting.text);
+    put_field(message, AttributeProto::kString, setting.text);
   } else if (setting.kind == Kind::kString) {
     type = AttributeProto::kIsStrings;
     for (int64_t i = 0; i < setting.integer; ++i)
-      put(message, AttributeProto::kStrings, setting.text);
+      put_field(message, AttributeProto::kStrings, setting.text);
   }
-  put(message, AttributeProto::kType, type);
+  put_field(message, AttributeProto::kType, type);
   return message;
 }
 
@@ -68,14 +68,14 @@ std::string value_message(const std::string& name, DType dtype, const Dims& shap
   std::string sizes;
   for (const int64_t size : shape) {
     std::string dimension;
-    if (size == kBatchSize) put(dimension, DimensionProto::kParam, "batch");
-    if (size >= 0) put(dimension, DimensionProto::kValue, size);
-    put(sizes, ShapeProto::kDimension, dimension);
+    if (size == kBatchSize) put_field(dimension, DimensionProto::kParam, "batch");
+    if (size >= 0) put_field(dimension, DimensionProto::kValue, size);
+    put_field(sizes, ShapeProto::kDimension, dimension);
   }
   std::string type = message_of(TensorTypeProto::kElementType, element_type_of(dtype));
-  put(type, TensorTypeProto::kShape, sizes);
+  put_field(type, TensorTypeProto::kShape, sizes);
   std::string message = message_of(ValueInfoProto::kName, name);
-  put(message, ValueInfoProto::kType, message_of(TypeProto::kTensor, type));
+  put_field(message, ValueInfoProto::kType, message_of(TypeProto::kTensor, type));
   return message;
 }
 
@@ -98,30 +98,30 @@ std::string Builder::tensor_message(const std::string& name, const Tensor& tenso
   // Past the limit nothing more is copied, and finish() fails.
   tensor_bytes_ += tensor.bytes();
   if (tensor_bytes_ > kMostBytes) return message;
-  for (const int64_t size : tensor.shape) put(message, TensorProto::kDims, size);
-  put(message, TensorProto::kDataType, element_type_of(tensor.dtype));
-  if (!name.empty()) put(message, TensorProto::kName, name);
+  for (const int64_t size : tensor.shape) put_field(message, TensorProto::kDims, size);
+  put_field(message, TensorProto::kDataType, element_type_of(tensor.dtype));
+  if (!name.empty()) put_field(message, TensorProto::kName, name);
   std::string elements(tensor.bytes(), 0);
   to_host(elements.data(), tensor);
-  put(message, TensorProto::kRawData, elements);
+  put_field(message, TensorProto::kRawData, elements);
   return message;
 }
 
 Term Builder::add_input(const std::string& name, DType dtype, const Dims& shape) {
   reserve(name);
-  put(graph_, GraphProto::kInput, value_message(name, dtype, shape));
+  put_field(graph_, GraphProto::kInput, value_message(name, dtype, shape));
   return add_value(dtype, name);
 }
 
 Term Builder::add_parameter(const std::string& name, const Tensor& tensor) {
-  put(graph_, GraphProto::kInitializer, tensor_message(name, tensor));
+  put_field(graph_, GraphProto::kInitializer, tensor_message(name, tensor));
   return add_value(tensor.dtype, name);
 }
 
 Term Builder::add_constant(const Tensor& tensor) {
   std::string attribute = message_of(AttributeProto::kName, "value");
-  put(attribute, AttributeProto::kTensor, tensor_message("", tensor));
-  put(attribute, AttributeProto::kType, AttributeProto::kIsTensor);
+  put_field(attribute, AttributeProto::kTensor, tensor_message("", tensor));
+  put_field(attribute, AttributeProto::kType, AttributeProto::kIsTensor);
   const bool is_shared = attribute.size() <= kMostSharedBytes;
   if (is_shared && small_constants_.contains(attribute)) return small_constants_.at(attribute);
   const Term term = add_value(tensor.dtype, unused_name(kOwnConstantPrefix));
@@ -140,7 +140,7 @@ Terms Builder::add_node(const char* type, std::span<const Term> inputs, Settings
   while (!inputs.back().defined()) inputs = inputs.first(inputs.size() - 1);
   for (const Term input : inputs) node.inputs.push_back(input.id);
   for (const Setting& setting : settings) {
-    put(node.attributes, NodeProto::kAttribute, attribute_message(setting));
+    put_field(node.attributes, NodeProto::kAttribute, attribute_message(setting));
   }
   Terms terms;
   for (int i = 0; i < results; ++i) {
@@ -154,7 +154,7 @@ void Builder::add_output(const std::string& name, Term term, const Dims& shape) 
   if (term.id < 0 || names_[term.id].is_final) term = node("Identity", {term});
   names_[term.id] = {name, true};
   outputs_.push_back(term.id);
-  put(graph_, GraphProto::kOutput, value_message(name, term.dtype, shape));
+  put_field(graph_, GraphProto::kOutput, value_message(name, term.dtype, shape));
 }
 
 void Builder::drop_unused_nodes() {
@@ -171,21 +171,21 @@ void Builder::drop_unused_nodes() {
 std::string Builder::finish() {
   check_size(tensor_bytes_);
   drop_unused_nodes();
-  put(graph_, GraphProto::kName, "network");
+  put_field(graph_, GraphProto::kName, "network");
   for (PendingNode& node : nodes_) {
     std::string message;
     for (const int32_t id : node.inputs)
-      put(message, NodeProto::kInput, id < 0 ? "" : names_[id].text);
-    for (const int32_t id : node.outputs) put(message, NodeProto::kOutput, names_[id].text);
-    put(message, NodeProto::kName, names_[node.outputs[0]].text);
-    put(message, NodeProto::kOpType, node.type);
-    put(graph_, GraphProto::kNode, message + std::exchange(node.attributes, {}));
+      put_field(message, NodeProto::kInput, id < 0 ? "" : names_[id].text);
+    for (const int32_t id : node.outputs) put_field(message, NodeProto::kOutput, names_[id].text);
+    put_field(message, NodeProto::kName, names_[node.outputs[0]].text);
+    put_field(message, NodeProto::kOpType, node.type);
+    put_field(graph_, GraphProto::kNode, message + std::exchange(node.attributes, {}));
   }
   check_size(std::ssize(graph_));
   std::string model = message_of(ModelProto::kIrVersion, kIrVersion);
-  put(model, ModelProto::kProducerName, kOwnProducer);
-  put(model, ModelProto::kOpsetImport, message_of(OpsetProto::kVersion, kOpset));
-  put(model, ModelProto::kGraph, std::exchange(graph_, {}));
+  put_field(model, ModelProto::kProducerName, kOwnProducer);
+  put_field(model, ModelProto::kOpsetImport, message_of(OpsetProto::kVersion, kOpset));
+  put_field(model, ModelProto::kGraph, std::exchange(graph_, {}));
   return model;
 }
 

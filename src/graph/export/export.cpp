@@ -46,7 +46,7 @@ int64_t batch_size_of(const std::vector<Example>& inputs) {
 // In storage of its own, with the example's items repeated as need be.
 Tensor batch_of(const Example& input, int64_t size) {
   if (!input.batch_axis) return clone(input.tensor);
-  const Array items = op<"remainder">(positions(size, input.tensor.device()),
+  const Array items = op<"remainder">(graph::positions(size, input.tensor.device()),
                                       input.tensor.shape[*input.batch_axis]);
   return op<"take">(Array(Value(input.tensor)), items, *input.batch_axis)
       .variable()

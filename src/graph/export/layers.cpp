@@ -45,14 +45,14 @@ Term transposed_convolution(const Step& step) {
                {"group", step.integer(7)}});
 }
 
-Term filled(const Step& step, const Sizes& shape, int value) {
+Term filled_parameter(const Step& step, const Sizes& shape, int value) {
   const Term element = step.constant(scalar_of(value, compute_type(step.result_dtype())));
   return expand(element, step.vector(shape));
 }
 
 // ONNX wants the scale and the shift that Tenon lets a caller leave out.
 Term given_or(const Step& step, int place, const Sizes& shape, int value) {
-  return step.has(place) ? step.wide(place) : filled(step, shape, value);
+  return step.has(place) ? step.wide(place) : filled_parameter(step, shape, value);
 }
 
 Term batch_norm(const Step& step) {
@@ -84,7 +84,8 @@ Term group_norm(const Step& step, int64_t groups, int place) {
   const Term x = step.wide(0);
   const Term grouped = node("Reshape", {x, step.vector({0, groups, -1})});
   const Term normalized =
-      node("InstanceNormalization", {grouped, filled(step, {groups}, 1), filled(step, {groups}, 0)},
+      node("InstanceNormalization",
+           {grouped, filled_parameter(step, {groups}, 1), filled_parameter(step, {groups}, 0)},
            {{"epsilon", step.real(place + 2)}});
   Term y = step.reshaped(normalized);
   if (step.has(place)) y = y * by_channel(step, place);

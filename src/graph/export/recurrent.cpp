@@ -6,10 +6,10 @@ namespace {
 
 enum Role { kInputWeight, kHiddenWeight, kInputBias, kHiddenBias };
 
-class Network {
+class RecurrentNetwork {
  public:
   // `gates` has, for each of ONNX's gates, its place among Tenon's.
-  Network(const Step& step, const Dims& gates, int states)
+  RecurrentNetwork(const Step& step, const Dims& gates, int states)
       : step_(step),
         gates_(gates),
         states_(states),
@@ -87,9 +87,13 @@ class Network {
 };
 
 const TranslationDefinitions kRecurrent([](Translations& all) {
-  all.define("rnn", [](const Step& step) { return Network(step, {0}, 1).translate(); });
-  all.define("gru", [](const Step& step) { return Network(step, {1, 0, 2}, 1).translate(); });
-  all.define("lstm", [](const Step& step) { return Network(step, {0, 3, 1, 2}, 2).translate(); });
+  all.define("rnn", [](const Step& step) { return RecurrentNetwork(step, {0}, 1).translate(); });
+  all.define("gru", [](const Step& step) {
+    return RecurrentNetwork(step, {1, 0, 2}, 1).translate();
+  });
+  all.define("lstm", [](const Step& step) {
+    return RecurrentNetwork(step, {0, 3, 1, 2}, 2).translate();
+  });
 });
 
 }  // namespace

@@ -91,7 +91,9 @@ class Patterns {
     const Node* mean = maker(value, "ReduceMean", 1);
     if (mean != nullptr && mean->attribute("axes") != nullptr) {
       axes = mean->attribute("axes")->integers;
-    } else if ((mean = maker(value, "ReduceMean", 2)) != nullptr) {
+    } else {
+      mean = maker(value, "ReduceMean", 2);
+      if (mean == nullptr) return kNoValue;
       const Array& given = constants_[mean->inputs[1]];
       const bool is_axis = given.defined() && !given.is_sequence() && given.size() == 1;
       if (is_axis && given.dtype() == DType::kInt64) axes = given.integers();

@@ -1,4 +1,6 @@
 // The loss of connectionist temporal classification.
+#include <cmath>
+
 #include "array/compute.h"
 #include "array/families/align.h"
 #include "array/view.h"

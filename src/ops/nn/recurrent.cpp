@@ -13,7 +13,7 @@
 namespace tn {
 namespace {
 
-struct Settings {
+struct RecurrentSettings {
   Cell cell;
   int64_t layers;
   bool bidirectional;
@@ -27,13 +27,13 @@ Value joined(const std::vector<Value>& parts, int axis) {
 
 // The order of the arrays that run_layers() takes. The parameters follow, and then a dropout mask
 // for each layer but the first.
-enum Place { kX, kState, kMemory, kFirstParameter };
-enum Role { kInputWeight, kHiddenWeight, kInputBias, kHiddenBias };
+enum Place { kSequence, kState, kMemory, kFirstParameter };
+enum ParameterRole { kInputWeight, kHiddenWeight, kInputBias, kHiddenBias };
 
 // A checked network. A unit is one direction of one layer.
 class Network {
  public:
-  Network(const Settings& settings, const Value& x, Values parameters, const Value& state,
+  Network(const RecurrentSettings& settings, const Value& x, Values parameters, const Value& state,
           const Value& memory)
       : settings_(settings),
         directions_(settings.bidirectional ? 2 : 1),
@@ -64,7 +64,7 @@ class Network {
     const Values masks = arrays.last(settings_.layers - 1);
     std::vector<Value> states;
     std::vector<Value> memories;
-    Value x = swapped(widened(arrays[kX]));
+    Value x = swapped(widened(arrays[kSequence]));
     for (int64_t layer = 0; layer < settings_.layers; ++layer) {
       if (layer > 0) x = keep_only(x, masks[layer - 1], settings_.dropout);
       std::vector<Value> outputs;
@@ -130,7 +130,7 @@ class Network {
                      parameter(kHiddenBias), first(arrays[kState]), first(arrays[kMemory])});
   }
 
-  Settings settings_;
+  RecurrentSettings settings_;
   int64_t directions_;
   DType dtype_;
   int64_t per_unit_ = 0;
@@ -139,8 +139,8 @@ class Network {
   int64_t batch_ = 0;
 };
 
-std::vector<Value> run(const Settings& settings, const Value& x, Values parameters,
-                       const Value& state, const Value& memory, Generator& generator) {
+std::vector<Value> run_network(const RecurrentSettings& settings, const Value& x, Values parameters,
+                               const Value& state, const Value& memory, Generator& generator) {
   const Network network(settings, x, parameters, state, memory);
   std::vector<Value> arrays{x, state, memory};
   arrays.insert(arrays.end(), parameters.begin(), parameters.end());
@@ -155,24 +155,24 @@ std::array<Value, 2> rnn(const Value& x, Values parameters, const Value& state, 
                          std::string_view activation, Generator& generator) {
   require(activation == "tanh" || activation == "relu", "activation is \"", activation,
           "\", but must be tanh or relu");
-  const Settings settings{activation == "tanh" ? Cell::kTanh : Cell::kRelu, layers, bidirectional,
-                          batch_first, rate};
-  const auto results = run(settings, x, parameters, state, {}, generator);
+  const RecurrentSettings settings{activation == "tanh" ? Cell::kTanh : Cell::kRelu, layers,
+                                   bidirectional, batch_first, rate};
+  const auto results = run_network(settings, x, parameters, state, {}, generator);
   return {results[0], results[1]};
 }
 
 std::array<Value, 2> gru(const Value& x, Values parameters, const Value& state, int64_t layers,
                          bool bidirectional, bool batch_first, double rate, Generator& generator) {
-  const Settings settings{Cell::kGru, layers, bidirectional, batch_first, rate};
-  const auto results = run(settings, x, parameters, state, {}, generator);
+  const RecurrentSettings settings{Cell::kGru, layers, bidirectional, batch_first, rate};
+  const auto results = run_network(settings, x, parameters, state, {}, generator);
   return {results[0], results[1]};
 }
 
 std::array<Value, 3> lstm(const Value& x, Values parameters, const Value& state, const Value& cell,
                           int64_t layers, bool bidirectional, bool batch_first, double rate,
                           Generator& generator) {
-  const Settings settings{Cell::kLstm, layers, bidirectional, batch_first, rate};
-  const auto results = run(settings, x, parameters, state, cell, generator);
+  const RecurrentSettings settings{Cell::kLstm, layers, bidirectional, batch_first, rate};
+  const auto results = run_network(settings, x, parameters, state, cell, generator);
   return {results[0], results[1], results[2]};
 }
 

@@ -17,12 +17,12 @@
 namespace tn {
 namespace {
 
-constexpr DType kReal = DType::kFloat64;
+constexpr DType kTrialType = DType::kFloat64;
 constexpr uint32_t kAllAxes = ~0U;
 constexpr double kRejected = std::numeric_limits<double>::quiet_NaN();
 
 Value uniforms(const Dims& shape, Backend& backend, Generator& generator) {
-  return draw({Distribution::kUniform, 0.0, 1.0}, shape, kReal, backend, generator);
+  return draw({Distribution::kUniform, 0.0, 1.0}, shape, kTrialType, backend, generator);
 }
 
 Value log_of(const Value& x) { return apply<math::Log>(x); }
@@ -54,7 +54,8 @@ Tensor flattened(const Tensor& parameter, const Dims& shape) {
 // Marsaglia and Tsang, "A simple method for generating gamma variables" (2000). d is alpha - 1/3,
 // for alpha of at least 1.
 Tensor propose_gamma(const Value& d, Generator& generator) {
-  const Value z = draw({Distribution::kNormal, 0.0, 1.0}, d.shape, kReal, d.backend(), generator);
+  const Value z =
+      draw({Distribution::kNormal, 0.0, 1.0}, d.shape, kTrialType, d.backend(), generator);
   const Value t = z / (3 * apply<math::Sqrt>(d));
   // (1 + t)^3 - 1, in a form that keeps the digits of a small t.
   const Value excess = t * (3 + t * (3 + t));
@@ -106,7 +107,7 @@ Tensor poisson_by_inversion(const Value& rate, const Dims& shape, Generator& gen
     chance = chance * rate / k;
     partial_sum = partial_sum + chance;
   }
-  return cast(counts, kReal);
+  return cast(counts, kTrialType);
 }
 
 // For each of u, the last index at which `bounds` is not above it.
@@ -153,8 +154,8 @@ Tensor multinomial_variates(int64_t trials, const Tensor& bounds, int64_t sample
   Backend& backend = bounds.backend();
   const int64_t outcomes = bounds.size() - 1;
   const Value chances = view::narrow(bounds, 0, 1, outcomes) - view::narrow(bounds, 0, 0, outcomes);
-  Tensor counts = full({samples, outcomes}, 0, kReal, backend);
-  Value left = full({samples, 1}, trials, kReal, backend);
+  Tensor counts = full({samples, outcomes}, 0, kTrialType, backend);
+  Value left = full({samples, 1}, trials, kTrialType, backend);
   int64_t most_left = trials;
   while (most_left > kFewTrials + outcomes) {
     const Value aim = apply<math::Maximum>(left - 2 * apply<math::Sqrt>(left), 0);
@@ -166,7 +167,7 @@ Tensor multinomial_variates(int64_t trials, const Tensor& bounds, int64_t sample
     most_left = static_cast<int64_t>(greatest(left));
   }
 
-  const Tensor is_wanted = cast(is_less(positions(most_left, backend), left), kReal);
+  const Tensor is_wanted = cast(is_less(positions(most_left, backend), left), kTrialType);
   const Tensor drawn = bisect(bounds, uniforms({is_wanted.size()}, backend, generator));
   scatter_into(counts, reshaped(drawn, is_wanted.shape), is_wanted, 1, true);
   return counts;

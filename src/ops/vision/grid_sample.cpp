@@ -14,20 +14,20 @@
 namespace tn {
 namespace {
 
-enum class Mode { kNearest, kLinear, kCubic };
+enum class GridMode { kNearest, kLinear, kCubic };
 enum class Padding { kZeros, kBorder, kReflection };
 
-struct Method {
-  Mode mode;
+struct GridMethod {
+  GridMode mode;
   Padding padding;
   bool align_corners;
 };
 
-Mode to_mode(std::string_view name) {
-  if (name == "nearest") return Mode::kNearest;
-  if (name == "linear") return Mode::kLinear;
+GridMode to_grid_mode(std::string_view name) {
+  if (name == "nearest") return GridMode::kNearest;
+  if (name == "linear") return GridMode::kLinear;
   require(name == "cubic", "mode is \"", name, "\", but must be nearest, linear or cubic");
-  return Mode::kCubic;
+  return GridMode::kCubic;
 }
 
 Padding to_padding(std::string_view name) {
@@ -45,10 +45,10 @@ struct Tap {
 };
 
 // The weights of the taps around a point that is `past` beyond the last whole place.
-std::vector<Value> weights_around(const Value& past, Mode mode) {
-  if (mode == Mode::kNearest) return {Value()};
+std::vector<Value> weights_around(const Value& past, GridMode mode) {
+  if (mode == GridMode::kNearest) return {Value()};
   const Value short_of = 1 - past;
-  if (mode == Mode::kLinear) return {short_of, past};
+  if (mode == GridMode::kLinear) return {short_of, past};
   // Keys' kernel, with PyTorch's slope.
   constexpr double kSlope = -0.75;
   const auto inner = [](const Value& d) { return (d * (kSlope + 2) - (kSlope + 3)) * d * d + 1; };
@@ -57,23 +57,23 @@ std::vector<Value> weights_around(const Value& past, Mode mode) {
 }
 
 // The place in [0, size) that stands for each of `places`.
-Tensor brought_inside(const Tensor& places, int64_t size, Method method) {
+Tensor brought_inside(const Tensor& places, int64_t size, GridMethod method) {
   if (method.padding != Padding::kReflection) return apply<math::Clip>(places, 0, Scalar(size - 1));
   const int64_t period = std::max<int64_t>(2 * (method.align_corners ? size - 1 : size), 1);
   const Tensor phase = apply<math::Remainder>(places, Scalar(period));
   return apply<math::Minimum>(phase, Scalar(method.align_corners ? period : period - 1) - phase);
 }
 
-std::vector<Tap> taps_along(const Value& coordinates, int64_t size, int64_t stride, int64_t area,
-                            Method method) {
+std::vector<Tap> grid_taps_along(const Value& coordinates, int64_t size, int64_t stride,
+                                 int64_t area, GridMethod method) {
   const auto extent = static_cast<double>(size);
   Value at = coordinates * ((method.align_corners ? extent - 1 : extent) / 2) + (extent - 1) / 2;
   // Nothing changes further out, and an infinity would spoil the weights.
   if (method.padding != Padding::kReflection) at = apply<math::Clip>(at, -3, extent + 2);
-  const Value whole = method.mode == Mode::kNearest ? apply<math::Round>(at.untracked())
-                                                    : apply<math::Floor>(at.untracked());
+  const Value whole = method.mode == GridMode::kNearest ? apply<math::Round>(at.untracked())
+                                                        : apply<math::Floor>(at.untracked());
   const Tensor origin = astype(whole, DType::kInt64);
-  int64_t step = method.mode == Mode::kCubic ? -1 : 0;
+  int64_t step = method.mode == GridMode::kCubic ? -1 : 0;
   std::vector<Tap> taps;
   for (Value& weight : weights_around(at - whole, method.mode)) {
     const Tensor places = origin + Scalar(step++);
@@ -101,7 +101,7 @@ Value weighted_sum(const Value& images, std::span<const std::vector<Tap>> axes,
   return total;
 }
 
-Value sample(const Value& x, const Value& grid, Method method) {
+Value sample(const Value& x, const Value& grid, GridMethod method) {
   const int axes = x.rank() - 2;
   const int64_t area = element_count(Ints(x.shape).subspan(2));
   const Ints lattice = Ints(grid.shape).subspan(1, axes);
@@ -112,8 +112,8 @@ Value sample(const Value& x, const Value& grid, Method method) {
   int64_t stride = 1;
   for (int i = 0; i < axes; ++i) {
     const int64_t size = x.shape[x.rank() - 1 - i];
-    taps.push_back(taps_along(reshape_to(narrow(points, 3, i, 1), one_coordinate), size, stride,
-                              area, method));
+    taps.push_back(grid_taps_along(reshape_to(narrow(points, 3, i, 1), one_coordinate), size,
+                                   stride, area, method));
     stride *= size;
   }
   Dims shape{x.shape[0], x.shape[1]};
@@ -132,7 +132,7 @@ Value grid_sample(const Value& x, const Value& grid, std::string_view mode,
           " more axes, and a last one of ", axes);
   require(element_count(Ints(x.shape).subspan(2)) > 0, "x is ", x.shape,
           ", and an empty spatial axis cannot be sampled");
-  const Method method{to_mode(mode), to_padding(padding), align_corners};
+  const GridMethod method{to_grid_mode(mode), to_padding(padding), align_corners};
   return saving_narrow({x, grid}, [dtype, method](Values inputs) {
     const DType compute = compute_type(dtype);
     return astype(sample(astype(inputs[0], compute), astype(inputs[1], compute), method), dtype);

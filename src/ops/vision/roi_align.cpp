@@ -25,7 +25,7 @@ constexpr int64_t kElementsAtATime = 1 << 23;
 // For the height and then the width.
 using Pair = std::array<int64_t, 2>;
 
-struct Method {
+struct RegionMethod {
   Pair bins;
   double scale;
   int64_t sampling_ratio;
@@ -35,7 +35,7 @@ struct Method {
 
 // Where the boxes lie among the pixels. Each is (boxes, 2), with the height first.
 struct Regions {
-  Regions(const Tensor& boxes, const Method& method) {
+  Regions(const Tensor& boxes, const RegionMethod& method) {
     const Tensor edges = boxes * method.scale - (method.aligned ? 0.5 : 0.0);
     starts = view::flip(view::narrow(edges, 1, 0, 2), 1);
     sizes = view::flip(view::narrow(edges, 1, 2, 2), 1) - starts;
@@ -47,7 +47,8 @@ struct Regions {
 };
 
 // The boxes by how many samples each of their bins has along each axis.
-std::map<Pair, std::vector<int64_t>> by_samples(const Regions& regions, const Method& method) {
+std::map<Pair, std::vector<int64_t>> by_samples(const Regions& regions,
+                                                const RegionMethod& method) {
   std::vector<double> counts(regions.sizes.size(), static_cast<double>(method.sampling_ratio));
   if (method.sampling_ratio <= 0) {
     const Tensor bins = from_host(method.bins.data(), {2}, DType::kInt64, regions.sizes.backend());
@@ -73,7 +74,7 @@ struct Taps {
 
 // `starts` and `sizes` are (boxes, 1).
 Taps taps_along(const Tensor& starts, const Tensor& sizes, int64_t bins, int64_t samples,
-                int64_t pixels, const Method& method) {
+                int64_t pixels, const RegionMethod& method) {
   const double step = 1 / static_cast<double>(bins * samples);
   const Tensor at =
       starts + sizes * sequence(bins * samples, step / 2, step, starts.dtype, starts.backend());
@@ -99,7 +100,7 @@ Tensor spread(const Tensor& taps, int axis) {
 
 // Gives (boxes, bins down, bins across, channels). `table` is (images * height * width, channels).
 Value pool_boxes(const Value& table, Pair pixels, const Tensor& images, const Regions& regions,
-                 const Tensor& chosen, Pair samples, const Method& method) {
+                 const Tensor& chosen, Pair samples, const RegionMethod& method) {
   const auto taps_of = [&](int axis) {
     const auto of_chosen = [&](const Tensor& pairs) -> Tensor {
       return take(view::narrow(pairs, 1, axis, 1), chosen, 0);
@@ -117,7 +118,8 @@ Value pool_boxes(const Value& table, Pair pixels, const Tensor& images, const Re
   return sum(terms, Dims{3, 4}) / Scalar(samples[0] * samples[1]);
 }
 
-Value align(const Value& x, const Regions& regions, const Tensor& images, const Method& method) {
+Value align(const Value& x, const Regions& regions, const Tensor& images,
+            const RegionMethod& method) {
   Backend& backend = x.backend();
   const Pair pixels{x.shape[2], x.shape[3]};
   const Value by_pixel = permute(x, channels_last_order(4));
@@ -155,7 +157,8 @@ Value roi_align(const Value& x, const Value& boxes, const Value& batch_indices, 
     return record(empty(shape, dtype, x.backend()), {x}, [](Backward& /*back*/) {});
   }
   require(x.shape[0] > 0, "x is ", x.shape, ", so there is no image for the boxes");
-  const Method method{{bins[0], bins[1]}, spatial_scale, sampling_ratio, aligned, mode == "max"};
+  const RegionMethod method{
+      {bins[0], bins[1]}, spatial_scale, sampling_ratio, aligned, mode == "max"};
   const Value images = resolve_indices(batch_indices, 0, x.shape[0], "roi_align");
   return saving_narrow({x, boxes.untracked(), images}, [dtype, method](Values inputs) {
     const DType compute = compute_type(dtype);

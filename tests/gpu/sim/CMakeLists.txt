@@ -25,9 +25,8 @@ target_link_libraries(tenon_sim_core PRIVATE tenon_warnings Threads::Threads ${C
 target_compile_options(tenon_sim_core PRIVATE -O0 -ffp-contract=off -fno-sanitize=all)
 target_link_options(tenon_sim_core PRIVATE -fno-sanitize=all LINKER:-z,nodelete LINKER:-z,now
                     LINKER:--no-undefined LINKER:-Bsymbolic-functions)
-tenon_precompile(tenon_sim_core)
-set_source_files_properties(core/arithmetic.cpp core/scheduler.cpp PROPERTIES COMPILE_OPTIONS -O2
-                            SKIP_PRECOMPILE_HEADERS ON)
+tenon_batch(tenon_sim_core)
+set_source_files_properties(core/arithmetic.cpp core/scheduler.cpp PROPERTIES COMPILE_OPTIONS -O2)
 set_target_properties(tenon_sim_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${sim}/core
                       CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 
@@ -109,7 +108,7 @@ target_compile_definitions(tenon_sim_tests PRIVATE TENON_SIM_FOLDER="${sim}")
 # They hold no engine code, and one of them touches closed memory on purpose.
 target_compile_options(tenon_sim_tests PRIVATE -fno-sanitize=all)
 target_link_libraries(tenon_sim_tests PRIVATE tenon_test_main Threads::Threads ${CMAKE_DL_LIBS})
-tenon_precompile(tenon_sim_tests ${catch_header})
+tenon_batch(tenon_sim_tests)
 add_dependencies(tenon_sim_tests tenon_sim)
 add_test(NAME sim.forward COMMAND tenon_sim_tests)
 add_test(NAME sim.reverse COMMAND tenon_sim_tests)

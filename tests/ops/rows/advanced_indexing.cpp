@@ -13,7 +13,9 @@ struct Picked {
   Ints offsets;
 };
 
-int64_t position(double index, int64_t size) { return wrap_index(std::llround(index), size); }
+int64_t rounded_position(double index, int64_t size) {
+  return wrap_index(std::llround(index), size);
+}
 
 Tensor coordinates_of(const Tensor& mask) {
   const Ints strides = row_major_strides(mask.shape);
@@ -56,7 +58,7 @@ Picked pick(const Shape& shape, const std::vector<Tensor>& given, const Ints& gi
   for (size_t i = 0; i < arrays.size(); ++i) {
     const Tensor spread = broadcast(arrays[i], common);
     for (size_t j = 0; j < middles.size(); ++j)
-      middles[j] += position(spread.values[j], shape[axes[i]]) * strides[axes[i]];
+      middles[j] += rounded_position(spread.values[j], shape[axes[i]]) * strides[axes[i]];
   }
 
   const bool stays = !to_front && axes.back() - axes.front() + 1 == std::ssize(axes);
@@ -84,7 +86,7 @@ Picked pick_along(const Tensor& x, const Tensor& picks, int64_t axis) {
   const int64_t step = std::exchange(strides[axis], 0);
   Ints offsets = view_offsets(picks.shape, strides);
   for (size_t i = 0; i < offsets.size(); ++i)
-    offsets[i] += position(picks.values[i], x.shape[axis]) * step;
+    offsets[i] += rounded_position(picks.values[i], x.shape[axis]) * step;
   return {picks.shape, offsets};
 }
 

@@ -36,8 +36,8 @@ Moments moments_of(Values lane) {
 }
 
 /// `mean_size` is what the mean's own rounding error is proportional to.
-void normalize(const Arguments& args, const Lanes& channels, int64_t channel, Moments moments,
-               double mean_size, double epsilon, Tensor& result) {
+void normalize_channel(const Arguments& args, const Lanes& channels, int64_t channel,
+                       Moments moments, double mean_size, double epsilon, Tensor& result) {
   const double scale =
       channel_value(args, kGamma, channel, 1) / std::sqrt(moments.variance + epsilon);
   const double shift = channel_value(args, kBeta, channel, 0);
@@ -55,7 +55,8 @@ Outcome batch_norm(const Arguments& args) {
   Tensor result = with_magnitudes(filled(args.common_dtype({0, 1, 2, 3, 4}), x.shape));
   for (int64_t c = 0; c < channels.count; ++c) {
     const Moments moments{args.tensor(kMean).values[c], args.tensor(kVariance).values[c]};
-    normalize(args, channels, c, moments, std::fabs(moments.mean), args.real(5, 1e-5), result);
+    normalize_channel(args, channels, c, moments, std::fabs(moments.mean), args.real(5, 1e-5),
+                      result);
   }
   return result;
 }
@@ -74,7 +75,8 @@ Outcome batch_norm_train(const Arguments& args) {
     const Values lane = channels.values(x, c);
     const Moments moments = moments_of(lane);
     const double mean_size = total_magnitude(lane) / count;
-    normalize(args, channels, c, moments, mean_size, args.real(6, 1e-5), outcome.results[0]);
+    normalize_channel(args, channels, c, moments, mean_size, args.real(6, 1e-5),
+                      outcome.results[0]);
     const double unbiased = moments.variance * count / std::fmax(1, count - 1);
     for (auto& [position, running] : outcome.written) {
       const double kept = momentum * running.values[c];

@@ -30,7 +30,7 @@ Outcome random_multinomial(const Arguments& args) {
 
 /// Zeros, in the shape and dtype of the samples for that many parameters.
 template <size_t kParameters>
-Outcome zeros(const Arguments& args) {
+Outcome zero_samples(const Arguments& args) {
   const Tensor& last = args.tensor(kParameters - 1);
   Shape shape = broadcast_shapes(args.tensor(0).shape, last.shape);
   for (const int64_t size : args.ints(kParameters)) shape.push_back(size);
@@ -48,7 +48,7 @@ double standard_normal(int64_t element) {
 }
 
 Outcome sample_normal(const Arguments& args) {
-  Tensor samples = zeros<2>(args).results[0];
+  Tensor samples = zero_samples<2>(args).results[0];
   const Shape shape = broadcast_shapes(args.tensor(0).shape, args.tensor(1).shape);
   const Values means = broadcast(args.tensor(0), shape).values;
   const Values deviations = broadcast(args.tensor(1), shape).values;
@@ -105,7 +105,7 @@ Rows samplers_rows() {
                     {{scales, scales, none(), dtype(TN_INT32)}, {"int32"}}},
        .ulps = 4},
       {.op = "sample_gamma",
-       .reference = zeros<2>,
+       .reference = zero_samples<2>,
        .examples = {{nothing, scales}},
        .stress = {{nothing, input({3, 1}, kPositive), ints({5, 7})},
                   {nothing, scales, ints({0}), dtype(TN_FLOAT16)}},
@@ -113,7 +113,7 @@ Rows samplers_rows() {
                     {{scales, given({2}, {kNaN, -3})}, {"scale", "-3"}},
                     {{scales, scales, ints({-1})}, {"negative"}}}},
       {.op = "sample_poisson",
-       .reference = zeros<1>,
+       .reference = zero_samples<1>,
        .examples = {{nothing, ints({3})}},
        .stress = {{nothing, ints({0})}, {nothing, none(), dtype(TN_INT64)}},
        .refusals = {{{given({2}, {1, -2})}, {"rate", "-2"}},

@@ -97,14 +97,14 @@ Outcome slice(const Arguments& args) {
   return gather(args.tensor(0), picked.shape, picked.offsets);
 }
 
-void scatter(const Values& values, const Ints& offsets, Tensor& target) {
+void write_at(const Values& values, const Ints& offsets, Tensor& target) {
   for (size_t i = 0; i < offsets.size(); ++i) target.values[offsets[i]] = values[i];
 }
 
 Outcome set_slice(const Arguments& args) {
   const Slice picked(args, 2);
   Tensor result = args.tensor(0);
-  scatter(broadcast(args.operand(1), picked.shape).values, picked.offsets, result);
+  write_at(broadcast(args.operand(1), picked.shape).values, picked.offsets, result);
   return result;
 }
 
@@ -123,7 +123,7 @@ Tensor join(const std::vector<Tensor>& parts, int64_t axis) {
   int64_t start = 0;
   for (const Tensor& part : parts) {
     whole.dtype = promote(whole.dtype, part.dtype);
-    scatter(part.values, part_offsets(part.shape, shape, axis, start), whole);
+    write_at(part.values, part_offsets(part.shape, shape, axis, start), whole);
     start += part.shape[axis];
   }
   return whole;

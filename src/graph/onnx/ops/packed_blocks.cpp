@@ -52,7 +52,7 @@ class Blocks {
 };
 
 // Each of the scales serves an equal run of the codes, and so does each of the shifts.
-Array scaled(const Array& codes, const Array& scales, const Array& shifts = {}) {
+Array scaled_codes(const Array& codes, const Array& scales, const Array& shifts = {}) {
   const Array y = reshape(codes, {codes.size(0), scales.size(1), -1}) * unsqueeze(scales, 2);
   return shifts.defined() ? y + unsqueeze(shifts, 2) : y;
 }
@@ -86,27 +86,27 @@ Array with_six_bit_scales(const Blocks& b, const Array& codes) {
     const Array last = field_of(b.bytes(12, 4), 4 * nibble, 15) + field_of(first, 6, 3) * 16;
     return joined_rows({field_of(first, 0, 63), last});
   };
-  return scaled(codes, b.half(0) * eight(4, 0), -b.half(2) * eight(8, 1));
+  return scaled_codes(codes, b.half(0) * eight(4, 0), -b.half(2) * eight(8, 1));
 }
 
 Array q2_k(const Blocks& b) {
-  return scaled(b.codes(16, 64, 2, 32), b.half(80) * field_of(b.bytes(0, 16), 0, 15),
-                -b.half(82) * field_of(b.bytes(0, 16), 4, 15));
+  return scaled_codes(b.codes(16, 64, 2, 32), b.half(80) * field_of(b.bytes(0, 16), 0, 15),
+                      -b.half(82) * field_of(b.bytes(0, 16), 4, 15));
 }
 
 Array q3_k(const Blocks& b) {
-  return scaled(b.codes(32, 64, 2, 32) + b.codes(0, 32, 1, 32) * 4 - 4,
-                b.half(108) * (b.codes(96, 8, 4, 8) + b.codes(104, 4, 2, 4) * 16 - 32));
+  return scaled_codes(b.codes(32, 64, 2, 32) + b.codes(0, 32, 1, 32) * 4 - 4,
+                      b.half(108) * (b.codes(96, 8, 4, 8) + b.codes(104, 4, 2, 4) * 16 - 32));
 }
 
 Array q6_k(const Blocks& b) {
-  return scaled(b.codes(0, 128, 4, 64) + b.codes(128, 64, 2, 32) * 16 - 32,
-                b.half(208) * b.signed_bytes(192, 16));
+  return scaled_codes(b.codes(0, 128, 4, 64) + b.codes(128, 64, 2, 32) * 16 - 32,
+                      b.half(208) * b.signed_bytes(192, 16));
 }
 
 Array iq4_xs(const Blocks& b) {
-  return scaled(uneven_levels(b.codes(8, 128, 4, 16)),
-                b.half(0) * (b.codes(4, 4, 4, 1) + b.codes(2, 2, 2, 1) * 16 - 32));
+  return scaled_codes(uneven_levels(b.codes(8, 128, 4, 16)),
+                      b.half(0) * (b.codes(4, 4, 4, 1) + b.codes(2, 2, 2, 1) * 16 - 32));
 }
 
 Array tq1_0(const Blocks& b) {
@@ -123,7 +123,8 @@ Array nvfp4(const Blocks& b) {
   const Array exponent = field_of(stored, 3, 15);
   const Array halves = (field_of(stored, 0, 7) + op<"sign">(exponent) * 8) *
                        powers_of_two(op<"maximum">(exponent, 1) - 11.0);
-  return scaled(doubled_floats(b.codes(4, 32, 4, 8)), where(op<"equal">(stored, 127), 0, halves));
+  return scaled_codes(doubled_floats(b.codes(4, 32, 4, 8)),
+                      where(op<"equal">(stored, 127), 0, halves));
 }
 
 struct Format {

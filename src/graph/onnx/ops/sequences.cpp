@@ -26,7 +26,7 @@ Array erase(const Call& call) {
   return Array::sequence(std::move(items));
 }
 
-Array split(const Call& call) {
+Array split_to_sequence(const Call& call) {
   const int64_t axis = call.integer("axis", 0);
   const int64_t size = call[0].size(axis);
   IntList sizes;
@@ -71,7 +71,7 @@ const OperatorDefinitions kSequences("", [](Operators& onnx) {
   onnx.define("SequenceConstruct", [](const Call& call) { return Array::sequence(call.inputs()); });
   onnx.define("SequenceInsert", insert);
   onnx.define("SequenceErase", erase);
-  onnx.define("SplitToSequence", split);
+  onnx.define("SplitToSequence", split_to_sequence);
   onnx.define("SequenceMap", map);
   onnx.define("SequenceAt", [](const Call& call) {
     return call[0].items()[place_in(call[0].items(), call[1], false)];

@@ -70,8 +70,8 @@ Arrays split(const Call& call) {
   return split_sizes(call[0], axis, sizes);
 }
 
-struct Blocks {
-  explicit Blocks(const Call& call) : size(call.integer("blocksize")) {
+struct BlockLayout {
+  explicit BlockLayout(const Call& call) : size(call.integer("blocksize")) {
     require_rank(call[0], 4, "the input");
     require(size >= 1 && size <= INT16_MAX, "blocksize is ", size);
     const std::string_view mode = call.text("mode", "DCR");
@@ -84,7 +84,7 @@ struct Blocks {
 };
 
 Array depth_to_space(const Call& call) {
-  const auto [block, channels_first] = Blocks(call);
+  const auto [block, channels_first] = BlockLayout(call);
   const Dims& s = call[0].shape();
   const int64_t depth = s[1] / (block * block);
   const Array spread =
@@ -95,7 +95,7 @@ Array depth_to_space(const Call& call) {
 }
 
 Array space_to_depth(const Call& call) {
-  const auto [block, channels_first] = Blocks(call);
+  const auto [block, channels_first] = BlockLayout(call);
   const Dims& s = call[0].shape();
   const Array tiles = reshape(call[0], {s[0], s[1], s[2] / block, block, s[3] / block, block});
   return reshape(permute(tiles, channels_first ? Dims{0, 1, 3, 5, 2, 4} : Dims{0, 3, 5, 1, 2, 4}),

@@ -21,13 +21,13 @@ Array visible_keys(const Array& mask, int64_t batch, int64_t keys, Device device
     fail(ErrorKind::kUnsupported, "Tenon takes no mask of shape ", mask.shape());
   }
   const Array places = positions(keys, device);
-  const Array before_end = places < along_axis(slice_axis(mask, 0, 0, batch), 0, 4);
+  Array before_end = places < along_axis(slice_axis(mask, 0, 0, batch), 0, 4);
   if (mask.size() == batch) return before_end;
   return before_end & (places >= along_axis(slice_axis(mask, 0, batch, INT64_MAX), 0, 4));
 }
 
-Array attend(const Call& call, const Array& queries, const Array& keys, const Array& values,
-             const Array& mask, const Array& bias) {
+Array attend_with_mask(const Call& call, const Array& queries, const Array& keys,
+                       const Array& values, const Array& mask, const Array& bias) {
   Attention attention{.scale = scale_of(call, queries), .bias = bias};
   const int64_t steps = keys.size(2);
   if (mask.defined()) {
@@ -50,7 +50,8 @@ Arrays projected_attention(const Call& call) {
   for (int i = 1; i < 3 && call.has_input(4); ++i) {
     parts[i] = after_past(select(call[4], 0, i - 1), parts[i]);
   }
-  const Array y = attend(call, parts[0], parts[1], parts[2], call.optional(3), call.optional(5));
+  const Array y =
+      attend_with_mask(call, parts[0], parts[1], parts[2], call.optional(3), call.optional(5));
   return {y, call.wants(1) ? op<"stack">(Arrays{parts[1], parts[2]}) : Array()};
 }
 
@@ -69,7 +70,8 @@ Arrays multi_head_attention(const Call& call) {
   }
   const Array keys = after_past(call.optional(6), parts[1]);
   const Array values = after_past(call.optional(7), parts[2]);
-  return {attend(call, parts[0], keys, values, call.optional(4), call.optional(5)), keys, values};
+  return {attend_with_mask(call, parts[0], keys, values, call.optional(4), call.optional(5)), keys,
+          values};
 }
 
 // `starts` has the place of the first step, for each sequence or for all.
@@ -119,7 +121,7 @@ Arrays group_query_attention(const Call& call) {
   return {merge_heads(attention.apply(parts[0], parts[1], parts[2])[0]), parts[1], parts[2]};
 }
 
-Array rotary_embedding(const Call& call) {
+Array vendor_rotary_embedding(const Call& call) {
   const bool is_merged = call[0].rank() == 3;
   int64_t heads = call.integer("num_heads", 0);
   if (is_merged && heads == 0) heads = call[0].size(2) / std::max<int64_t>(2 * call[2].size(1), 1);
@@ -136,7 +138,7 @@ const OperatorDefinitions kVendorAttention("com.microsoft", [](Operators& vendor
   vendor.define("Attention", projected_attention);
   vendor.define("MultiHeadAttention", multi_head_attention);
   vendor.define("GroupQueryAttention", group_query_attention);
-  vendor.define("RotaryEmbedding", rotary_embedding);
+  vendor.define("RotaryEmbedding", vendor_rotary_embedding);
 });
 
 }  // namespace
