@@ -3,12 +3,12 @@
 # Tests link tenon_engine to reach the symbols that libtenon hides.
 
 # Outside the CPU's kernels, loops run over a few axes or arguments, and unrolling them only costs
-# time. Instrumented, they take longer to optimise than to run.
+# time. Instrumented, they take longer to optimise fully than to run.
 set(tenon_light_options "")
 if(NOT MSVC)
   set(tenon_light_options $<$<CONFIG:Release>:-O2>)
   if(TENON_SANITIZE)
-    set(tenon_light_options -O0)
+    set(tenon_light_options -Og)
   endif()
 endif()
 
