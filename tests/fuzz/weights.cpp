@@ -1,9 +1,9 @@
 // Opens the input as a weight file, and reads each of its arrays.
-// sources: src/base/dims.cpp src/base/files.cpp src/base/text.cpp src/formats/contents.cpp
+// sources: src/base/dims.cpp src/base/dtype.cpp src/base/files.cpp src/base/letters.cpp
+// sources: src/base/text.cpp src/formats/contents.cpp src/formats/float8.cpp
 // sources: src/formats/input.cpp src/formats/mxnet.cpp src/formats/numpy.cpp
 // sources: src/formats/recognize.cpp src/formats/safetensors.cpp src/formats/weight_file.cpp
-// sources: src/formats/zip.cpp src/base/letters.cpp
-// sources: src/formats/float8.cpp src/formats/shard_index.cpp
+// sources: src/formats/shard_index.cpp src/formats/zip.cpp
 // libraries: -lz
 // seeds: tests/formats/fixtures
 #include <cstdlib>
