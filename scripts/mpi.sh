@@ -2,10 +2,13 @@
 # Sourced by ./run: the tests of jobs of several processes, under real MPI launchers.
 
 # Launchers listen on every address, so without a namespace none is started.
+no_namespaces="this machine refuses to make a network namespace, outside which no launcher is run"
+
+has_namespaces() { "${root:?}/scripts/namespaces/isolated.sh" true; }
+
 need_namespaces() {
   need iproute2
-  "${root:?}/scripts/namespaces/isolated.sh" true ||
-    die "this machine refuses to make a network namespace, outside which no launcher is run"
+  has_namespaces || die "$no_namespaces"
 }
 
 build_mpi_tests() {
@@ -17,8 +20,12 @@ build_mpi_tests() {
 test_mpi() {
   [[ $# == 0 || $* == --all ]] || misuse "'test-mpi' takes only --all, but got: $*"
   export DJL_OFFLINE=true
+  need iproute2
+  if ! has_namespaces; then
+    say "skipped: $no_namespaces"
+    return
+  fi
   need engine java python openmpi-bin mpich
-  need_namespaces
   exclusively build_mpi_tests
   if (($#)); then
     need venv

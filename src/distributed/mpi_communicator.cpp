@@ -3,6 +3,7 @@
 #include "distributed/mpi_communicator.h"
 
 #include <algorithm>
+#include <cstdio>
 #include <utility>
 
 #include "array/compute.h"
@@ -28,6 +29,9 @@ constexpr int kRollCallTag = 1;
 constexpr Seconds kBetweenListens{0.1};
 constexpr Seconds kRollCall{1};
 constexpr int kMostRanksNamed = 8;
+
+constexpr Seconds kBeforeFinalize{0.3};
+constexpr Seconds kLongestFinalize{30};
 
 Backend& host() { return backend_for(Device::cpu()); }
 
@@ -110,7 +114,14 @@ class MpiCommunicator final : public Communicator {
   }
 
   void finish() override {
-    const Watchdog watchdog(job_timeout(), text("MPI_Finalize did not return on rank ", rank_));
+    // Over TCP, MPICH 4.0 hangs here if one rank closes its links while another is still polling in
+    // the last exchange. The pause lets all of them leave that exchange first.
+    std::fflush(nullptr);
+    std::this_thread::sleep_for(kBeforeFinalize);
+    // Every rank has said that its program is over, so a hang from here on loses nothing.
+    const Watchdog watchdog(
+        kLongestFinalize,
+        text("all ranks have finished, but MPI_Finalize did not return on rank ", rank_), 0);
     mpi_.finalize();
   }
 

@@ -5,7 +5,6 @@ from launching import (
     EVERY_MPI,
     MPICH,
     OPEN_MPI,
-    WHEEL,
     JobTest,
     Mpi,
     launch,
@@ -58,6 +57,8 @@ class LauncherTest(JobTest):
         self.assert_failed(launch(allowed, 2, python("place")), "--oversubscribe")
 
 
+# These wait for deadlines, which a busy machine may miss.
+@only_in_all
 class HarmTest(JobTest):
     def harm(self, how, *words):
         for mpi in EVERY_MPI:
@@ -79,7 +80,7 @@ class HarmTest(JobTest):
         self.harm("exit3", "rank 1 ends the job: it exits with status 3")
 
     def test_a_hung_rank_is_named_and_the_others_wait_without_spinning(self):
-        for mpi in EVERY_MPI if WHEEL else [OPEN_MPI]:
+        for mpi in EVERY_MPI:
             with self.subTest(mpi.name):
                 outcome = launch(mpi, 3, python("harm", "hang"), TENON_JOB_TIMEOUT=str(TIMEOUT))
                 cause = f"no answer from rank 1 within {TIMEOUT} s"
@@ -92,13 +93,12 @@ class HarmTest(JobTest):
                     self.assertLess(got["busy"], 0.25)
 
     def test_a_rank_that_never_joins(self):
-        for mpi in EVERY_MPI if WHEEL else [MPICH]:
+        for mpi in EVERY_MPI:
             with self.subTest(mpi.name):
                 outcome = launch(mpi, 2, python("late"), TENON_JOB_TIMEOUT="1")
                 self.assert_failed(outcome, "not every rank joined the job within 1 s")
                 self.assert_ended_within(outcome, 1 + PROMPTLY)
 
-    @only_in_all
     def test_a_killed_rank_under_a_launcher_that_lets_the_others_wait_as_srun_does(self):
         patient = Mpi("Open MPI", [*OPEN_MPI.launcher, "--enable-recovery"], OPEN_MPI.file)
         outcome = launch(patient, 2, python("harm", "kill"), TENON_JOB_TIMEOUT=str(TIMEOUT))

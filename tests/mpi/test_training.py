@@ -85,8 +85,9 @@ class TrainingTest(JobTest):
                     self.assert_like_one_process(got)
                     self.assertEqual({name[:5] for name in self.files()}, {"rank0"})
 
+    @only_in_all
     def test_a_job_across_two_machines_is_killed_midway_and_resumes_on_three_ranks(self):
-        for mpi in ACROSS if WHEEL else ACROSS[:1]:
+        for mpi in ACROSS:
             with self.subTest(mpi.name):
                 self.setUp()
                 checkpoint = f"checkpoint={self.folder}"

@@ -21,6 +21,10 @@ for end in 1 2; do
   on "$end" ip address add "10.0.0.$end/24" dev wire
   on "$end" ip link set wire up
 done
+# The kernel may take a second to report the link, and until then UCX passes over it.
+for end in 1 2; do
+  until [[ $(on "$end" ip link show wire) == *"state UP"* ]]; do sleep 0.1; done
+done
 
 status=0
 "$0" 10.0.0.1 "${@@Q}" || status=$?
