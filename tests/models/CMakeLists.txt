@@ -17,7 +17,7 @@ foreach(module ${modules})
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(models.${name} PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77
                        ENVIRONMENT "${settings}")
-  if(name MATCHES "gpu")
+  if(name MATCHES "gpu|nodes")
     set_tests_properties(models.${name} PROPERTIES LABELS slow)
   endif()
 endforeach()
