@@ -18,7 +18,8 @@ build_mpi_tests() {
 
 # test_mpi [--all]
 test_mpi() {
-  [[ $# == 0 || $* == --all ]] || misuse "'test-mpi' takes only --all, but got: $*"
+  local all
+  all=$(read_all_flag test-mpi "$@")
   export DJL_OFFLINE=true
   need iproute2
   if ! has_namespaces; then
@@ -27,7 +28,7 @@ test_mpi() {
   fi
   need engine java python openmpi-bin mpich
   exclusively build_mpi_tests
-  if (($#)); then
+  if [[ $all ]]; then
     need venv
     venv mpi "$root/tests/mpi/requirements.txt"
     exclusively build_targets tenon_sim
