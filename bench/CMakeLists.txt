@@ -10,3 +10,8 @@ add_executable(bench_peak EXCLUDE_FROM_ALL peak_worker.c turns.c)
 target_link_libraries(bench_peak PRIVATE Threads::Threads tenon_warnings)
 # In any build type, the chains must be fused and stay in registers.
 target_compile_options(bench_peak PRIVATE -O3 -ffp-contract=fast)
+
+add_executable(bench_bandwidth EXCLUDE_FROM_ALL bandwidth_worker.c turns.c)
+target_link_libraries(bench_bandwidth PRIVATE Threads::Threads tenon_warnings)
+target_compile_definitions(bench_bandwidth PRIVATE _DEFAULT_SOURCE)
+target_compile_options(bench_bandwidth PRIVATE -O3)

@@ -11,13 +11,14 @@ import sys
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from cases import GROUPS, select
+from cases import GROUPS, MODEL_GROUPS, select
 from entrants import RIVALS, entrants
 from measure import Measurement, Pace, measure
 from report import print_report
 from worker import WorkerError
 
 NETWORK_PACE = Pace(rounds=7, seconds=2, warm_up=10, pause=0.25)
+MODEL_PACE = Pace(rounds=7, seconds=0.5, warm_up=1, pause=0.25)
 BRISK_PACE = Pace(rounds=5, seconds=0.2, warm_up=1, pause=0.1)
 
 
@@ -80,8 +81,8 @@ def parse_options() -> argparse.Namespace:
     )
 
     def paces(setting: str) -> str:
-        long, brisk = getattr(NETWORK_PACE, setting), getattr(BRISK_PACE, setting)
-        return f"(default: {long} for the networks, otherwise {brisk})"
+        figures = (getattr(pace, setting) for pace in (NETWORK_PACE, MODEL_PACE, BRISK_PACE))
+        return "(default: {} for the networks, {} for real models, otherwise {})".format(*figures)
 
     add = parser.add_argument
     add("names", nargs="*", metavar="NAME", help="a group or a case (default: networks)")
@@ -116,6 +117,8 @@ def parse_options() -> argparse.Namespace:
 def pace_for(group: str, options: argparse.Namespace) -> Pace:
     given = {name: getattr(options, name) for name in ("rounds", "seconds", "warm_up")}
     pace = NETWORK_PACE if group in ("networks", "ranks") else BRISK_PACE
+    if group in MODEL_GROUPS:
+        pace = MODEL_PACE
     return replace(pace, **{name: value for name, value in given.items() if value is not None})
 
 
@@ -125,11 +128,18 @@ def save(measurements: list[Measurement], options: argparse.Namespace) -> None:
     options.json.write_text(json.dumps(saved, indent=1) + "\n", encoding="utf-8")
 
 
+def needs(groups: set[str], rivals: list[str]) -> list[str]:
+    """What ./run has to install first."""
+    wanted = list(rivals) if groups - set(MODEL_GROUPS) else []
+    by_group = dict.fromkeys(MODEL_GROUPS, "models") | {"ranks": "mpich", "detection": "symbols"}
+    return wanted + sorted({by_group[group] for group in groups if group in by_group})
+
+
 def main() -> int:
     options = parse_options()
     chosen = select(options.names or ["networks"])
     if options.print_needs:
-        print("tenon", *options.rivals, *("mpich" for group, _ in chosen if group == "ranks"))
+        print("tenon", *needs({group for group, _ in chosen}, options.rivals))
         return 0
     if options.against:
         options.other_classpath = classpath_of(options.against)

@@ -10,13 +10,16 @@ RECIPE = {"rate": 1e-3, "momentum": 0.9, "batches": 8}
 @dataclass(frozen=True)
 class Case:
     name: str
-    # "train", "infer" or "gradient" for a network; otherwise "add", "matmul", "sum" or "max".
+    # "train", "infer" or "gradient" for a network; "run", "decode", "tune" or "detect" for a real
+    # model; otherwise "add", "matmul", "sum" or "max".
     task: str
     shapes: list[list[int]]  # of the inputs
     network: str = ""
     optimizer: str = ""
     weights: int = 0
     flop: int = 0  # of one step, in its matrix products and convolutions
+    dtype: str = "float32"  # of a real model's weights
+    bytes_read: int = 0  # of the weights that one token needs
     axis: int = 0  # of a reduction
     transposed: tuple[int, ...] = ()  # the operands that are views of a transposed matrix
     repeats: int = 1  # steps between two readings of the clock
@@ -43,6 +46,20 @@ def matmul(name: str, size: int, *transposed: int) -> Case:
     return Case(name, "matmul", [[size, size]] * 2, flop=2 * size**3, transposed=transposed)
 
 
+def real_model(model: str, *tokens: int, name: str = "", dtype: str = "float32") -> Case:
+    return Case(name or model, "run", [list(tokens)], model, dtype=dtype)
+
+
+def decoding(model: str, weights_read: int) -> list[Case]:
+    return [
+        Case(f"{model}-{dtype}", "decode", [[]], model, dtype=dtype, bytes_read=size * weights_read)
+        for dtype, size in (("float32", 4), ("bfloat16", 2))
+    ]
+
+
+# Their cases run real models, which are downloaded.
+MODEL_GROUPS = ("models", "decoding", "tuning", "detection")
+
 MATRIX = [1024, 1024]
 
 RESNET20 = training("resnet20", [32, 3, 32, 32], "adam", 272_442, 243_994_368)
@@ -55,6 +72,19 @@ GROUPS = {
         training("resnet50", [32, 3, 32, 32], "adam", 23_539_594, 7_330_455_552),
     ],
     "ranks": [replace(RESNET20, name="resnet20-ranks")],
+    "models": [
+        *(real_model(model, name=f"{model}-onnx") for model in ("resnet18", "resnet50")),
+        *map(real_model, ("vit", "detr")),
+        *(real_model("minilm", 1, length, name=f"minilm-{length}") for length in (16, 128)),
+        real_model("distilbert", 1, 128),
+        *map(real_model, ("distilgpt2", "smollm2", "whisper-encoder")),
+        real_model("whisper-decoder", 1, 12),
+        *map(real_model, ("ocr-det", "ocr-rec", "ocr-cls", "magika", "silero", "piper", "kokoro")),
+        real_model("minilm-int8", 1, 128, dtype="int8"),
+    ],
+    "decoding": [*decoding("distilgpt2", 81_126_144), *decoding("smollm2", 134_515_008)],
+    "tuning": [Case("minilm-tuning", "tune", [[8, 128]], "minilm", weights=22_565_376)],
+    "detection": [Case("ssd-512", "detect", [[1, 3, 512, 512]], "ssd_512_resnet50_v1_custom")],
     "overhead": [Case("add-16", "add", [[16], [16]], repeats=1000)],
     "matmul": [matmul(f"matmul-{size}", size) for size in (256, 512, 1024, 2048)],
     "cliffs": [

@@ -6,13 +6,13 @@ from argparse import Namespace
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from cases import Case
+from cases import MODEL_GROUPS, Case
 
 HERE = Path(__file__).parent
 
 TENON = "Tenon"
 OTHER_TENON = "Other Tenon"
-PEAK = "FMA peak"
+PEAK = "Peak"
 ONE_RANK = "1 rank"
 TWO_RANKS = "2 ranks"
 
@@ -128,11 +128,49 @@ def ranks(case: Case, options: Namespace) -> list[Entrant]:
     return chosen
 
 
+def model_rivals(case: Case) -> list[str]:
+    if case.task == "decode":
+        # ONNX Runtime has no product for bfloat16 on a CPU.
+        return ["PyTorch"] if case.dtype == "bfloat16" else ["ONNX Runtime", "PyTorch"]
+    return [{"run": "ONNX Runtime", "tune": "PyTorch", "detect": "MXNet"}[case.task]]
+
+
+def real_model(case: Case, job: str, options: Namespace) -> list[Entrant]:
+    """Tenon is called through its C API. The workers share the files of ./run test-models."""
+    tests = HERE.parent / "tests"
+    shared = {
+        "PYTHONPATH": f"{tests}/support:{tests}/models:{tests}/models/real",
+        "TENON_TEST_MODELS": os.environ.get("TENON_TEST_MODELS", str(options.build / "models")),
+        "TENON_THREADS": str(options.threads),
+    }
+
+    def worker(engine: str) -> list[str]:
+        if case.task == "detect":
+            return python(options.build / "venv/mxnet", "symbol_worker.py", engine, job)
+        return python(options.build / "venv/real-models", "model_worker.py", engine, job)
+
+    builds = {TENON: options.build}
+    if options.against:
+        builds[OTHER_TENON] = options.against / "build"
+    chosen = [
+        Entrant(name, "", worker(TENON), shared | {"TENON_LIBRARY": f"{build}/lib/libtenon.so"})
+        for name, build in builds.items()
+    ]
+    for rival in model_rivals(case) if options.rivals else ():
+        chosen.append(Entrant(rival, "", worker(rival), shared | rival_environment(options)))
+    if case.bytes_read:
+        command = [str(options.build / "bin/bench_bandwidth"), str(options.threads)]
+        chosen.append(Entrant(PEAK, "", command))
+    return chosen
+
+
 def entrants(group: str, case: Case, options: Namespace) -> list[Entrant]:
-    """The first is Tenon through DJL, with which the others are compared."""
+    """The first is Tenon, with which the others are compared."""
     if group == "ranks":
         return ranks(case, options)
     job = json.dumps(case.job() | {"threads": options.threads})
+    if group in MODEL_GROUPS:
+        return real_model(case, job, options)
     chosen = tenon(group, case, job, options)
     if options.against:
         chosen.append(other_tenon(job, options))

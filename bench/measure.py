@@ -16,7 +16,7 @@ BUSY = "one core busy"
 
 WARM_UP_TURNS = 3
 
-# The FMA loop is at full speed at once, so longer turns would only lengthen the run.
+# A peak's loop is at full speed at once, so longer turns would only lengthen the run.
 PEAK_TURN_SECONDS = 0.5
 
 # It watches its parent, so that it does not outlive a benchmark that is killed.
@@ -91,14 +91,11 @@ def take_turn(worker: Worker, result: Result, pace: Pace) -> None:
 def measure(case: Case, entrants: list[Entrant], pace: Pace, *, busy: bool) -> list[Result]:
     """With `busy`, the first entrant has a second turn in each round, beside a busy process."""
     with ExitStack() as stack:
-        workers = [
-            stack.enter_context(closing(Worker(each.engine, each.command, each.environment)))
-            for each in entrants
-        ]
-        turns = [
-            (worker, await_ready(worker, entrant, case))
-            for worker, entrant in zip(workers, entrants, strict=True)
-        ]
+        turns = []
+        # One at a time, as the first may have to make a file that the others need.
+        for each in entrants:
+            worker = Worker(each.engine, each.command, each.environment)
+            turns.append((stack.enter_context(closing(worker)), await_ready(worker, each, case)))
         for worker, result in turns:
             for _ in range(0 if result.engine == PEAK else WARM_UP_TURNS):
                 worker.seconds_per_step(pace.warm_up / WARM_UP_TURNS)

@@ -4,17 +4,9 @@ import itertools
 import math
 import statistics
 
+from cases import MODEL_GROUPS
 from entrants import ONE_RANK, PEAK, TENON
 from measure import Measurement, Result
-
-# The unit of each group's times, and how many of them make a second.
-UNITS = {
-    "networks": ("ms", 1e3),
-    "ranks": ("ms", 1e3),
-    "overhead": ("ns", 1e9),
-    "matmul": ("ms", 1e3),
-    "cliffs": ("ms", 1e3),
-}
 
 
 def significant(value: float) -> str:
@@ -40,17 +32,19 @@ def contenders(results: list[Result]) -> list[Result]:
 def row(measurement: Measurement, result: Result) -> dict[str, str]:
     case, tenon = measurement.case, measurement.results[0]
     is_network = measurement.group == "networks"
-    unit, scale = UNITS[measurement.group]
+    unit, scale = ("ns", 1e9) if measurement.group == "overhead" else ("ms", 1e3)
     cells = {"Case": case.name}
     if is_network:
         cells["Batch"] = str(case.batch)
     cells["Engine"] = ", ".join(filter(None, [result.engine, result.variant]))
     cells[f"{unit} a step"] = with_spread(result.round_seconds, scale)
     for peak in (each for each in measurement.results if each.engine == PEAK):
-        cells["GFLOP/s"] = significant(case.flop / result.median / 1e9)
-        # One step of the peak's worker is one operation.
-        cells["% of FMA peak"] = with_spread(peak.over(result), 100 * case.flop)
-    if is_network:
+        # One step of the peak's worker is one operation, or one byte.
+        work = case.bytes_read or case.flop
+        rate, share = ("GB/s", "bandwidth") if case.bytes_read else ("GFLOP/s", "FMA peak")
+        cells[rate] = significant(work / result.median / 1e9)
+        cells[f"% of {share}"] = with_spread(peak.over(result), 100 * work)
+    if is_network or measurement.group in MODEL_GROUPS:
         cells["Peak MB"] = f"{result.peak_bytes / 1e6:.0f}"
     if measurement.group == "ranks":
         ranks = 1 if result.variant == ONE_RANK else 2
@@ -76,8 +70,20 @@ def print_report(measurements: list[Measurement], cpu: str, threads: int) -> Non
     engines = ", ".join(f"{engine} {version}" for engine, version in versions.items())
     print(f"\n{engines} on {cpu}; threads: {threads}.")
     print("Medians of the rounds, with the least and the most.")
-    if peaks := [result for result in results if result.engine == PEAK]:
-        rates = [1e-9 / seconds for peak in peaks for seconds in peak.round_seconds]
-        print(f"FMA peak in {peaks[0].version} vectors: {with_spread(rates)} GFLOP/s.")
+    for label, unit in (("FMA peak", "GFLOP/s"), ("Memory bandwidth", "GB/s")):
+        alike = [each for each in measurements if bool(each.case.bytes_read) == (unit == "GB/s")]
+        if peaks := [peak for each in alike for peak in each.results if peak.engine == PEAK]:
+            rates = [1e-9 / seconds for peak in peaks for seconds in peak.round_seconds]
+            print(f"{label} ({peaks[0].version}): {with_spread(rates)} {unit}.")
     for _, group in itertools.groupby(measurements, lambda measurement: measurement.group):
         print_table([row(each, result) for each in group for result in contenders(each.results)])
+    ratios = [
+        statistics.median(result.over(each.results[0]))
+        for each in measurements
+        for result in each.results
+        if each.group == "models" and each.case.dtype == "float32"
+        if result.engine == "ONNX Runtime"
+    ]
+    if len(ratios) > 1:
+        mean = significant(statistics.geometric_mean(ratios))
+        print(f"\nONNX Runtime's time over Tenon's, geometric mean of the float models: {mean}.")

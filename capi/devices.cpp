@@ -1,4 +1,5 @@
 // Devices, the CPU's settings, and memory.
+#include "array/derived.h"
 #include "array/device_table.h"
 #include "capi/guard.h"
 #include "cpu/simd/target.h"
@@ -62,7 +63,11 @@ tn_status tn_memory_reset_peak(tn_device device) {
 }
 
 tn_status tn_memory_trim(tn_device device) {
-  return guard(__func__, [&] { backend_of(device).allocator().trim(); });
+  return guard(__func__, [&] {
+    Allocator& allocator = backend_of(device).allocator();
+    drop_all_derived();
+    allocator.trim();
+  });
 }
 
 tn_status tn_memory_set_limit(tn_device device, int64_t bytes) {

@@ -137,14 +137,16 @@ run_demo() {
 build_bench() {
   build_program bench "$root"/bench/*.java "$root/samples/java/LeNet.java"
   # An older build folder learns of new targets only as it is configured.
-  [[ -x $build/bin/bench_peak ]] || configure release
-  compile "$build" bench_add bench_peak
+  [[ -x $build/bin/bench_bandwidth ]] || configure release
+  compile "$build" bench_add bench_peak bench_bandwidth
 }
 
 install_rival() {
   need venv
   case $1 in
     mpich) need mpich && need_namespaces ;;
+    models) venv real-models "$root/tests/models/real/requirements.txt" ;;
+    symbols) venv mxnet "$root/tests/models/real/requirements-mxnet.txt" ;;
     pytorch) venv bench "$root/bench/requirements.txt" ;;
     *) venv "bench-$1" "$root/bench/requirements-$1.txt" ;;
   esac

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "array/backend.h"
+#include "array/derived.h"
 
 namespace tn {
 namespace {
@@ -16,11 +17,20 @@ uint64_t next_buffer_id() {
   return ++last;
 }
 
+void* allocate_making_room(Allocator& allocator, int64_t bytes) {
+  try {
+    return allocator.allocate(bytes);
+  } catch (const Error&) {
+    if (!drop_all_derived()) throw;
+  }
+  return allocator.allocate(bytes);
+}
+
 }  // namespace
 
 Storage::Storage(Backend& backend, int64_t bytes) {
   std::unique_ptr<Buffer> buffer(new Buffer{&backend, bytes, next_buffer_id()});
-  buffer->data = static_cast<std::byte*>(backend.allocator().allocate(bytes));
+  buffer->data = static_cast<std::byte*>(allocate_making_room(backend.allocator(), bytes));
   buffer_ = buffer.release();
 }
 
@@ -31,10 +41,16 @@ Storage::Storage(Backend& backend, const Loan& loan)
                          .owners = 2,
                          .loan = loan}) {}
 
+void Storage::forget_derived() const noexcept {
+  buffer_->has_derived.store(false, std::memory_order_relaxed);
+  drop_derived(buffer_->id);
+}
+
 void Storage::release() noexcept {
-  const bool is_borrowed = buffer_->loan.give_back != nullptr;
-  if (buffer_->owners.fetch_sub(1, std::memory_order_acq_rel) != (is_borrowed ? 2 : 1)) return;
-  if (is_borrowed) {
+  const bool is_lent = is_borrowed();
+  if (buffer_->owners.fetch_sub(1, std::memory_order_acq_rel) != (is_lent ? 2 : 1)) return;
+  if (buffer_->has_derived.load(std::memory_order_relaxed)) forget_derived();
+  if (is_lent) {
     buffer_->loan.give_back(buffer_->loan.context);
   } else {
     buffer_->backend->allocator().free(buffer_->data, buffer_->bytes);

@@ -43,15 +43,23 @@ class Storage {
   Backend& backend() const { return *buffer_->backend; }
   // An address on the back end's device.
   std::byte* data() const { return buffer_->data; }
+  // 0 for borrowed memory.
+  int64_t bytes() const { return buffer_->bytes; }
+  bool is_borrowed() const { return buffer_->loan.give_back != nullptr; }
   int owners() const { return buffer_->owners.load(std::memory_order_acquire); }
 
   // No other buffer ever has this number, though it may later have the same address. Together, the
-  // id and the version stand for the contents, and so can be the key of a cache of derived data.
+  // id and the version stand for the contents.
   uint64_t id() const { return buffer_->id; }
   // Starts at 0, and grows with each write in place.
   uint64_t version() const { return buffer_->version; }
   // Only for the sole owner.
-  void note_write() const { ++buffer_->version; }
+  void note_write() const {
+    ++buffer_->version;
+    if (buffer_->has_derived.load(std::memory_order_relaxed)) forget_derived();
+  }
+  // For derived.h, whose data must go with a write or the last owner.
+  void note_derived() const { buffer_->has_derived.store(true, std::memory_order_relaxed); }
 
  private:
   struct Buffer {
@@ -61,9 +69,11 @@ class Storage {
     std::byte* data = nullptr;
     uint64_t version = 0;
     std::atomic<int> owners{1};
+    std::atomic<bool> has_derived{false};
     Loan loan{};
   };
 
+  void forget_derived() const noexcept;
   void release() noexcept;
 
   Buffer* buffer_ = nullptr;

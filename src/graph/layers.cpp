@@ -1,7 +1,5 @@
 #include "graph/layers.h"
 
-#include "graph/operator.h"
-
 namespace tn::graph {
 
 Array biased_product(const Array& a, const Array& b, const Array& bias) {
@@ -24,10 +22,11 @@ Array layer_norm(const Array& x, int first_axis, const Array& scale, const Array
 }
 
 Array rms_norm(const Array& x, int first_axis, const Array& scale, double epsilon) {
-  const Array wide = widened(x);
-  const Array mean_square =
-      op<"mean">(op<"square">(wide), axes_between(first_axis, x.rank()), true);
-  return cast(wide * op<"rsqrt">(mean_square + epsilon), x.dtype()) * scale;
+  const Dims shape = sizes_between(x.shape(), first_axis, x.rank());
+  if (!scale.defined() || (scale.shape() == shape && scale.dtype() == x.dtype())) {
+    return op<"rms_norm">(x, shape, scale, epsilon);
+  }
+  return op<"rms_norm">(x, shape, std::nullopt, epsilon) * scale;
 }
 
 Array log_softmax(const Array& x, int64_t axis) {
@@ -46,19 +45,4 @@ Array reverse_sequences(const Array& x, const Array& lengths, int64_t time_axis,
   return op<"take_along_axis">(x, where(steps < ends, ends - 1 - steps, steps), time_axis);
 }
 
-namespace {
-
-// The nodes that passes/fusion.cpp makes.
-const OperatorDefinitions kFusions("tenon", [](Operators& fused) {
-  fused.define_unary("Gelu", "gelu");
-  fused.define_unary("Silu", "silu");
-  fused.define("BiasedMatMul",
-               [](const Call& call) { return biased_product(call[0], call[1], call[2]); });
-  fused.define("LayerNorm", [](const Call& call) {
-    return layer_norm(call[0], to_axis(-1, call[0].rank()), call.optional(1), call.optional(2),
-                      call.real("epsilon"));
-  });
-});
-
-}  // namespace
 }  // namespace tn::graph

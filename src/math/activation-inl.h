@@ -177,5 +177,31 @@ struct Softsign {
   }
 };
 
-inline constexpr List<Relu, LeakyRelu, Elu, Selu, Gelu, Sigmoid, Silu, GeluTanh, Softplus, Softsign>
+struct Relu6 {
+  static constexpr Rule kRule{
+      "relu6", "x", Typing::kFloating, "x held between 0 and 6, with slope 0 at both.", {kA}};
+  template <class V>
+  static V value(V x) {
+    return select(x >= V(6), V(6), Relu::value(x));
+  }
+  template <class V>
+  static V grad_a(const At<V>& at) {
+    return select((at.a <= V(0)) | (at.a >= V(6)), V(0), at.grad);
+  }
+};
+
+struct HardSwish {
+  static constexpr Rule kRule{"hard_swish", "x", Typing::kFloating, "x * relu6(x + 3) / 6.", {kA}};
+  template <class V>
+  static V value(V x) {
+    return x * select(x >= V(3), V(1), Relu::value(x + V(3)) * V(1.0 / 6));
+  }
+  template <class V>
+  static V grad_a(const At<V>& at) {
+    const V slope = select(at.a >= V(3), V(1), at.a * V(1.0 / 3) + V(0.5));
+    return select(at.a <= V(-3), V(0), at.grad * slope);
+  }
+};
+
+inline constexpr List<Relu, LeakyRelu, Elu, Selu, Gelu, Sigmoid, Silu, GeluTanh, Softplus, Softsign, Relu6, HardSwish>
     kActivationOps;

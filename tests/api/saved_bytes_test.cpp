@@ -68,6 +68,8 @@ ENGINE_TEST("each op that saves its arrays holds half as much in 16 bits", "[aut
                          "global_max_pool", "max", "prod", "cumprod", "gelu"}) {
     check_op(op, {kImages});
   }
+  check_op("rms_norm", {kImages}, {16});
+  check_op("attention", {kImages, kImages, kImages});
   check_op("matmul", {kImages, kImages});
   check_op("dot", {kImages, kImages});
   check_op("convolution", {kImages, {8, 8, 3, 3}, {8}});

@@ -43,6 +43,7 @@ def over_axes(op):
 POINTWISE = {
     **each(
         "abs asinh atan cbrt ceil cos cosh erf exp expm1 floor gelu gelu_tanh negative relu round"
+        " relu6 hard_swish"
         " selu sigmoid sign silu sin sinh softplus softsign square tanh trunc",
         lambda op: op,
         ROWS,
@@ -282,6 +283,29 @@ LAYERS = {
     "layer_norm": (
         lambda x: [o.layer_norm(x, [3, 4]), o.layer_norm(x, 4, *statistics(4), 0.1)],
         CUBE,
+    ),
+    "rms_norm": (lambda x: [o.rms_norm(x, [3, 4]), o.rms_norm(x, 4, weight(4), 0.1)], CUBE),
+    "attention": (
+        lambda x, seen: [
+            o.attention(x, x, x, weight(7, 7)),
+            o.attention(x, x, x, seen, False, 0.25),
+            o.attention(x, *[o.slice(x, [0, 0], [END, 2])] * 2, None, True, None, 0, -2),
+        ],
+        IMAGES,
+        Draw((B, 1, 7, 7), low=0, high=2, dtype=np.bool_),
+    ),
+    "fused_linear": (
+        lambda x: [
+            o.fused_linear(x, weight(6, 6), weight(6), x, name)
+            for name in ("relu", "sigmoid", "tanh", "gelu", None)
+        ],
+        ROWS,
+    ),
+    "fused_convolution": (
+        lambda x: o.fused_convolution(
+            x, weight(4, 4, 3, 3), None, 1, 1, 1, 1, *statistics(4), x, "hard_swish"
+        ),
+        IMAGES,
     ),
     "group_norm": (lambda x: o.group_norm(x, 2, *statistics(4)), IMAGES),
     "instance_norm": (o.instance_norm, IMAGES),

@@ -10,7 +10,8 @@ from binding import CPU, check, switch, tenon
 from onnx_models import ModelTest, by_runtime, graph_of, loaded, model_of, node, noise, ops_run_by
 
 FEEDS = {"x": noise(2, 3, 8)}
-NUMBERS = {"half": 0.5, "one": 1, "two": 2, "root": math.sqrt(2), "epsilon": 1e-5}
+NUMBERS = {"zero": 0, "half": 0.5, "one": 1, "two": 2, "three": 3, "six": 6}
+NUMBERS |= {"root": math.sqrt(2), "epsilon": 1e-5}
 STORED = {name: np.float32(number) for name, number in NUMBERS.items()}
 ERF = [node("Div", "x root", "a"), node("Erf", "a", "b"), node("Add", "b one", "gate")]
 STANDARDIZE = [
@@ -23,6 +24,16 @@ STANDARDIZE = [
     node("Div", "centred deviation", "standard"),
 ]
 LAYER_NORM = [*STANDARDIZE, node("Mul", "standard scale", "s"), node("Add", "s shift", "y")]
+
+
+def attention(axis=-1):
+    return [
+        node("MatMul", "x k", "scores"),
+        node("Div", "scores root", "scaled"),
+        node("Add", "scaled mask", "masked"),
+        node("Softmax", "masked", "weights", axis=axis),
+        node("MatMul", "weights v", "y"),
+    ]
 
 
 class PassesTest(ModelTest):
@@ -65,6 +76,109 @@ class PassesTest(ModelTest):
         nodes = [node("MatMul", "x w", "p"), node("Add", "b p", "y")]
         ops = self.ops_of(nodes, w=noise(8, 5), b=noise(5))
         self.assertEqual((ops["linear"], ops["add"]), (1, 0))
+
+    def test_gelu_by_tanh(self):
+        rest = [
+            node("Add", "x cubic", "sum"),
+            node("Mul", "sum slope", "inner"),
+            node("Tanh", "inner", "t"),
+            node("Add", "t one", "gate"),
+            node("Mul", "x half", "p"),
+            node("Mul", "p gate", "y"),
+        ]
+        by_power = [node("Pow", "x three", "c"), node("Mul", "c k", "cubic")]
+        by_square = [node("Pow", "x two", "c"), node("Mul", "c k", "cubic")]
+        by_steps = [node("Mul", "k x", "a"), node("Mul", "x a", "b"), node("Mul", "x b", "cubic")]
+        slope = np.float32(math.sqrt(2 / math.pi))
+        for cubic, k, fused in (
+            (by_power, 0.044715, 1),
+            (by_steps, 0.044715, 1),
+            (by_square, 0.044715, 0),
+            (by_power, 0.05, 0),
+        ):
+            ops = self.ops_of([*cubic, *rest], k=np.float32(k), slope=slope)
+            self.assertEqual((ops["gelu_tanh"], ops["tanh"]), (fused, 1 - fused))
+
+    def test_hard_swish(self):
+        clipped = [
+            node("Add", "x three", "a"),
+            node("Clip", "a zero six", "b"),
+            node("Mul", "x b", "c"),
+            node("Div", "c six", "y"),
+        ]
+        ops = self.ops_of(clipped)
+        self.assertEqual((ops["hard_swish"], ops["add"], ops["multiply"]), (1, 0, 0))
+        for alpha, fused in ((1 / 6, 1), (0.2, 0)):
+            gated = [node("HardSigmoid", "x", "gate", alpha=alpha), node("Mul", "x gate", "y")]
+            self.assertEqual(self.ops_of(gated)["hard_swish"], fused)
+
+    def test_rms_norm(self):
+        nodes = [
+            node("Pow", "x two", "squares"),
+            node("ReduceMean", "squares", "mean", axes=[-1]),
+            node("Add", "mean epsilon", "padded"),
+            node("Sqrt", "padded", "deviation"),
+            node("Reciprocal", "deviation", "inverse"),
+            node("Mul", "x inverse", "standard"),
+            node("Mul", "scale standard", "y"),
+        ]
+        ops = self.ops_of(nodes, scale=noise(8))
+        self.assertEqual((ops["rms_norm"], ops["multiply"]), (1, 0))
+        self.ops_of(nodes, scale=noise(3, 1))
+
+    def test_attention_as_both_exporters_write_it(self):
+        stored = {"k": noise(2, 8, 5), "v": noise(2, 5, 4), "mask": noise(3, 5)}
+        self.assertEqual(self.ops_of(attention(), **stored)["attention"], 1)
+        stored["mask"][1] = -np.inf
+        nodes = [
+            node("Mul", "x half", "q"),
+            node("Mul", "k half", "scaled"),
+            node("MatMul", "q scaled", "scores"),
+            node("Add", "mask scores", "masked"),
+            node("Softmax", "masked", "p"),
+            node("IsNaN", "p", "blind"),
+            node("Where", "blind zero p", "weights"),
+            node("MatMul", "weights v", "y"),
+        ]
+        ops = self.ops_of(nodes, **stored)
+        self.assertEqual((ops["attention"], ops["softmax"], ops["multiply"]), (1, 0, 0))
+
+    def test_attention_of_other_shapes_or_axes_is_still_right(self):
+        usual = {"k": noise(2, 8, 5), "v": noise(2, 5, 4), "mask": noise(3, 5)}
+        for axis, other in (
+            (1, {}),
+            (-1, {"k": noise(8, 5)}),
+            (-1, {"v": noise(5)}),
+            (-1, {"mask": noise(4, 1, 1, 5)}),
+        ):
+            self.assertEqual(self.ops_of(attention(axis), **usual | other)["attention"], 0)
+
+    def test_a_residual_and_an_activation_join_their_product(self):
+        nodes = [
+            node("MatMul", "x w", "p"),
+            node("Add", "p b", "q"),
+            node("Add", "x q", "r"),
+            node("Relu", "r", "y"),
+        ]
+        ops = self.ops_of(nodes, w=noise(8, 8), b=noise(8))
+        self.assertEqual((ops["fused_linear"], ops["add"], ops["relu"]), (1, 0, 0))
+        for w, b in itertools.product(((8, 8), (2, 8, 8)), ((3, 1), (4, 1, 1, 8), (1, 1, 8))):
+            self.ops_of(nodes, w=noise(*w), b=noise(*b))
+
+    def test_a_batch_norm_joins_its_convolution(self):
+        nodes = [
+            node("Conv", "x w", "c", pads=[1, 1]),
+            node("Add", "c b", "d"),
+            node("BatchNormalization", "d gamma beta mean variance", "n", epsilon=0.25),
+            node("Add", "n x", "r"),
+            node("Clip", "r zero six", "y"),
+        ]
+        gamma, beta, mean, spread = noise(4, 3)
+        stored = {"gamma": gamma, "beta": beta, "mean": mean, "variance": spread**2}
+        ops = self.ops_of(nodes, w=noise(3, 3, 3), b=noise(1, 3, 1), **stored)
+        self.assertEqual((ops["fused_convolution"], ops["batch_norm"], ops["relu6"]), (1, 0, 0))
+        for shape in ((8,), (2, 3, 8), (1, 1, 1)):
+            self.ops_of(nodes, w=noise(3, 3, 3), b=noise(*shape), **stored)
 
     def test_a_value_that_is_also_an_output_is_not_fused_away(self):
         ops = self.ops_of(STANDARDIZE, "standard variance")

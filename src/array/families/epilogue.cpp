@@ -11,11 +11,14 @@ void apply_epilogue(const Tensor& y, const Epilogue& epilogue, int bias_axis) {
   const auto apply = [&](int op, const MapInputs& inputs) {
     y.backend().run(family::Map{{op, math::kValuePart}, y.dtype, y, inputs});
   };
-  if (epilogue.bias.defined()) {
-    Tensor bias = epilogue.bias;
-    while (bias.rank() < y.rank() - bias_axis) bias = view::insert_axis(bias, 1);
-    apply(math::kNumberOf<math::Add>, {{&y}, {&bias}});
-  }
+  const auto apply_vector = [&](int op, Tensor vector) {
+    if (!vector.defined()) return;
+    while (vector.rank() < y.rank() - bias_axis) vector = view::insert_axis(vector, 1);
+    apply(op, {{&y}, {&vector}});
+  };
+  apply_vector(math::kNumberOf<math::Add>, epilogue.bias);
+  apply_vector(math::kNumberOf<math::Multiply>, epilogue.scale);
+  apply_vector(math::kNumberOf<math::Add>, epilogue.shift);
   if (epilogue.residual.defined()) apply(math::kNumberOf<math::Add>, {{&y}, {&*epilogue.residual}});
   if (epilogue.activation != Epilogue::kNoActivation) apply(epilogue.activation, {{&y}});
 }

@@ -5,7 +5,7 @@
 
 namespace tn {
 
-// y = activation(product + bias + residual). Each part may be left out.
+// y = activation((product + bias) * scale + shift + residual). Each part may be left out.
 struct Epilogue {
   static constexpr int kNoActivation = -1;
 
@@ -14,15 +14,21 @@ struct Epilogue {
   // The math::kNumberOf a pointwise op of one operand, whose result has the compute type.
   int activation = kNoActivation;
 
-  Epilogue without_bias() const { return {{}, residual, activation}; }
+  // Vectors like the bias. Both are given, or neither.
+  family::In scale = {};
+  family::In shift = {};
+
+  Epilogue without_bias() const { return {{}, residual, activation, scale, shift}; }
   void tensors(auto&& visit) {
     visit("bias", bias);
     visit("residual", residual);
+    visit("scale", scale);
+    visit("shift", shift);
   }
 };
 
 // Applies an epilogue to `y` in place, with a pointwise pass for each part. This is for kernels
-// that cannot do it as they go. The bias lies along `bias_axis`.
+// that cannot do it as they go. The vectors lie along `bias_axis`.
 void apply_epilogue(const Tensor& y, const Epilogue& epilogue, int bias_axis);
 
 }  // namespace tn

@@ -99,7 +99,8 @@ Tensor correlate(const Tensor& x, const Tensor& filters, const Epilogue& epilogu
   const Tensor images = padded(x, window.padding);
   const Index depth = Index(filters, 3, filters.rank()).then(Index(filters, 2, 3));
   gemm(pixel_rows(y, groups), window_rows(images, window, y_shape, groups),
-       {filters, {filters, 0, 1}, depth, {filters, 1, 2}}, epilogue, filters.shape[1]);
+       {filters, {filters, 0, 1}, depth, {filters, 1, 2}}, epilogue,
+       {.channel_stride = filters.shape[1], .b_may_return = true});
   return y;
 }
 
@@ -154,22 +155,13 @@ Tensor spread_back(const Tensor& given_grad, const Tensor& filters, const Window
   return without_padding(sums, window.padding);
 }
 
-// With the bias added, or undefined if no faster method suits the call.
-Tensor convolve_faster(const family::Convolve& call) {
+Tensor run_convolve(CpuBackend& /*device*/, const family::Convolve& call) {
   const Tensor& x = call.x;
   const Tensor& weight = call.weight;
-  const Tensor bias = call.epilogue.bias.defined() ? row_major(call.epilogue.bias) : Tensor();
   if (suits_depthwise(x.shape, weight.shape))
-    return depthwise_convolve(x, weight, bias, call.window, call.y_shape);
-  if (suits_winograd(x.dtype, x.shape, weight.shape, call.window, call.y_shape))
-    return winograd_convolve(x, weight, bias, call.y_shape);
-  return {};
-}
-
-Tensor run_convolve(CpuBackend& /*device*/, const family::Convolve& call) {
-  if (Tensor y = convolve_faster(call); y.defined()) {
-    apply_epilogue(y, call.epilogue.without_bias(), 1);
-    return y;
+    return depthwise_convolve(x, weight, call.epilogue, call.window, call.y_shape);
+  if (suits_winograd(x.dtype, x.shape, weight.shape, call.window, call.y_shape)) {
+    if (Tensor y = winograd_convolve(x, weight, call.epilogue, call.y_shape); y.defined()) return y;
   }
   const Tensor filters = grouped(call.weight, call.x->shape[1] / call.weight->shape[1]);
   return correlate(call.x, filters, call.epilogue, call.window, call.y_shape);

@@ -3,6 +3,7 @@
 #include "array/compute.h"
 #include "array/view.h"
 #include "cpu/conv/window_walk.h"
+#include "cpu/gemm/row_finisher.h"
 
 namespace tn::cpu {
 namespace {
@@ -39,19 +40,22 @@ bool suits_depthwise(const Dims& x_shape, const Dims& weight_shape) {
   return weight_shape[1] == 1 && x_shape[1] > 1 && weight_shape[0] / x_shape[1] < kManyFilters;
 }
 
-Tensor depthwise_convolve(const Tensor& x, const Tensor& weight, const Tensor& bias,
+Tensor depthwise_convolve(const Tensor& x, const Tensor& weight, const Epilogue& epilogue,
                           const Window& window, const Dims& y_shape) {
   const int64_t filters = y_shape[1];
   const Tensor images = one_channel_a_filter(x, filters);
   const Tensor weights = by_tap(weight);
+  const Tensor bias = epilogue.bias.defined() ? row_major(epilogue.bias) : Tensor();
   Tensor y = empty_channels_last(y_shape, x.dtype, backend());
   const WindowWalk walk(images.shape, y_shape, window);
   with_floating_type(x.dtype, [&]<class T>(T /*type*/) {
     const auto kernel = window_kernels<T>().weighted_sum;
+    const RowFinisher<T> finisher(y, epilogue);
     walk.for_each_run(walk.lines_per_task(),
                       [&](int64_t /*task*/, int64_t image, int64_t at, const WindowRun& run) {
                         kernel(y.data<T>() + at, images.data<T>() + image, weights.data<T>(),
                                bias.defined() ? bias.data<T>() : nullptr, run, filters);
+ finisher.finish(y.data<T>() + at, run.count, 0, filters);
                       });
   });
   return y;

@@ -2,14 +2,17 @@
 //
 // Transformed, both the filters and the tiles grow severalfold. Whichever of the two is
 // smaller is transformed once and shared. The other is transformed a block at a time, by the task
-// that uses it, and never leaves that core's cache.
+// that uses it, and never leaves that core's cache. A weight that comes again unchanged is kept
+// transformed.
 #include "cpu/conv/winograd.h"
 
 #include <atomic>
 
 #include "array/compute.h"
+#include "array/derived.h"
 #include "base/log.h"
 #include "cpu/conv/winograd_tiles.h"
+#include "cpu/gemm/row_finisher.h"
 
 namespace tn::cpu {
 namespace {
@@ -23,6 +26,8 @@ constexpr int64_t kLeastBlockTiles = 24;
 constexpr int64_t kMostBlockTiles = 48;
 // Up to this many tiles, their sums for one panel of filters stay in the L2 cache.
 constexpr int64_t kFewTiles = 128;
+// Beside more tiles, transforming the filters is too small a share of the time to keep them.
+constexpr int64_t kMostTilesToKeep = 1024;
 
 // How the result follows from the source.
 enum class Pass {
@@ -36,14 +41,15 @@ enum class Pass {
 
 class Correlation {
  public:
-  Correlation(Pass pass, const Tensor& source, const Tensor& weight, const Tensor& bias,
+  Correlation(Pass pass, const Tensor& source, const Tensor& weight, const Epilogue& epilogue,
               const Dims& result_shape)
       : tools_{weight.shape[2]},
         pass_(pass),
         source_(channels_last(source)),
         weight_(row_major(weight)),
-        bias_(bias.defined() ? bias.data<float>() : nullptr),
+        bias_(epilogue.bias.defined() ? row_major(epilogue.bias) : Tensor()),
         result_(empty_channels_last(result_shape, source.dtype, backend())),
+        finisher_(result_, epilogue),
         grid_(pass == Pass::kTransposed ? source.shape : result_shape),
         zeros_(full({source.shape[1]}, 0, source.dtype, backend())),
         inputs_(source.shape[1]),
@@ -52,6 +58,10 @@ class Correlation {
         channels_at_once_(even_part(inputs_, kMostChannelsAtOnce, 1)) {}
 
   Tensor run() {
+    if (pass_ == Pass::kForward && tiles_ <= kMostTilesToKeep) {
+      filters_ = derived_from(weight_.storage, derived_key(&tools_.transforms, weight_),
+                              filter_bytes(), [&](std::byte* to) { transform_all_filters(to); });
+    }
     if (pass_ != Pass::kTransposed && tiles_ <= kFewTiles && tiles_ < outputs_) {
       share_tiles();
     } else {
@@ -99,8 +109,28 @@ class Correlation {
     if (adds) std::fill_n(outside, outputs_, 0.0F);
     if (!(adds ? tools_.transforms.add_to_inputs(images, sums, tiles.begin, tiles.size())
                : tools_.transforms.to_outputs(images, sums, tiles.begin, tiles.size(),
-                                              outputs.begin, outputs.size(), bias_))) {
+                                              outputs.begin, outputs.size(), bias_.defined() ? bias_.data<float>() : nullptr))) {
       is_finite_ = false;
+    }
+    if (finisher_.has_work()) apply_rest_of_epilogue(images, tiles, outputs);
+  }
+
+  // Takes the tiles that lie side by side together, a line of pixels at a time.
+  void apply_rest_of_epilogue(const TiledImages& images, Range tiles, Range outputs) const {
+    for (int64_t tile = tiles.begin; tile < tiles.end;) {
+      const int64_t band = tile / images.tiles_across;
+      const Range across(tile % images.tiles_across, tiles.end - tile, images.tiles_across);
+      const Range xs(across.begin * images.tile, across.size() * images.tile, images.width);
+      const Range ys(band % images.tiles_down * images.tile, images.tile, images.height);
+      const int64_t together = outputs.size() == outputs_ ? xs.size() : 1;
+      for (int64_t y = ys.begin; y < ys.end; ++y) {
+        const int64_t line = (band / images.tiles_down * images.height + y) * images.width;
+        for (int64_t x = xs.begin; x < xs.end; x += together) {
+          finisher_.finish(images.data + (line + x) * outputs_ + outputs.begin, together,
+                           outputs.begin, outputs.size());
+        }
+      }
+      tile += across.size();
     }
   }
 
@@ -108,22 +138,35 @@ class Correlation {
     return {slab * channels_at_once_, channels_at_once_, inputs_};
   }
 
+  int64_t slab_count() const { return divide_up(inputs_, channels_at_once_); }
+  int64_t slab_size() const {
+    return PointLayout::in_panels(channels_at_once_, outputs_, tools_.panel).size();
+  }
+  int64_t filter_bytes() const {
+    return slab_count() * slab_size() * static_cast<int64_t>(sizeof(float));
+  }
+  Points slab_of(std::byte* filters, int64_t slab) const {
+    return PointLayout::in_panels(channels_of(slab).size(), outputs_, tools_.panel)
+        .at(reinterpret_cast<float*>(filters) + slab * slab_size());
+  }
+
+  void transform_all_filters(std::byte* filters) const {
+    const int64_t panels = divide_up(outputs_, tools_.panel);
+    parallel_for_with<float>(
+        slab_count() * panels, staging_size(), [&](int64_t task, float* staging) {
+          const int64_t slab = task / panels;
+          transform_filters(from_panel(slab_of(filters, slab), task % panels), channels_of(slab),
+                            task % panels * tools_.panel, staging);
+        });
+  }
+
   void share_filters() {
     const int64_t panel = tools_.panel;
-    const int64_t panels = divide_up(outputs_, panel);
-    const int64_t slabs = divide_up(inputs_, channels_at_once_);
-    const int64_t slab_size = PointLayout::in_panels(channels_at_once_, outputs_, panel).size();
-    const Scratch<float> filters({slabs, slab_size});
-    const auto filters_of = [&](int64_t slab) {
-      return PointLayout::in_panels(channels_of(slab).size(), outputs_, panel)
-          .at(filters.data() + slab * slab_size);
-    };
-    parallel_for_with<float>(slabs * panels, staging_size(), [&](int64_t task, float* staging) {
-      const int64_t slab = task / panels;
-      transform_filters(from_panel(filters_of(slab), task % panels), channels_of(slab),
-                        task % panels * panel, staging);
-    });
-
+    const int64_t slabs = slab_count();
+    if (!filters_.defined()) {
+      filters_ = Storage(backend(), filter_bytes());
+      transform_all_filters(filters_.data());
+    }
     const int64_t fitting = kBlockBytes / (kWinogradPoints * (inputs_ + outputs_) *
                                            static_cast<int64_t>(sizeof(float)));
     const int64_t most = std::min(std::clamp(fitting, kLeastBlockTiles, kMostBlockTiles),
@@ -148,7 +191,7 @@ class Correlation {
             const Range tiles(first, block, own.end);
             transform_tiles(inputs.at(scratch), tiles);
             for (int64_t slab = 0; slab < slabs; ++slab) {
-              tools_.sum_over_channels(own_sums, inputs.at(scratch), filters_of(slab), tiles.size(),
+              tools_.sum_over_channels(own_sums, inputs.at(scratch), slab_of(filters_.data(), slab), tiles.size(),
                                        channels_of(slab), outputs_, slab > 0);
             }
             finish(own_sums, tiles, {0, outputs_, outputs_}, own_sums.data + sums.size());
@@ -175,8 +218,12 @@ class Correlation {
           const Points own_sums = sums.at(scratch + filters.size());
           float* const staging = own_sums.data + sums.size();
           for (int64_t slab = 0; slab * channels_at_once_ < inputs_; ++slab) {
-            transform_filters(filters.at(scratch), channels_of(slab), outputs.begin, staging);
-            tools_.sum_over_channels(own_sums, tiles, filters.at(scratch), tiles_,
+            const Points own_filters = filters_.defined()
+                                           ? from_panel(slab_of(filters_.data(), slab), task)
+                                           : filters.at(scratch);
+            if (!filters_.defined())
+              transform_filters(own_filters, channels_of(slab), outputs.begin, staging);
+            tools_.sum_over_channels(own_sums, tiles, own_filters, tiles_,
                                      channels_of(slab), outputs.size(), slab > 0);
           }
           finish(own_sums, {0, tiles_, tiles_}, outputs, staging + staging_size());
@@ -187,10 +234,12 @@ class Correlation {
   Pass pass_;
   Tensor source_;
   Tensor weight_;
-  const float* bias_;
+  Tensor bias_;
   Tensor result_;
+  RowFinisher<float> finisher_;
   Dims grid_;  // the shape that the tiles divide
   Tensor zeros_;
+  Storage filters_;  // all of them, transformed
   int64_t inputs_;
   int64_t outputs_;
   int64_t tiles_;
@@ -230,9 +279,9 @@ bool suits_winograd(DType dtype, const Dims& x_shape, const Dims& weight_shape,
          fills_tiles && is_enabled();
 }
 
-Tensor winograd_convolve(const Tensor& x, const Tensor& weight, const Tensor& bias,
+Tensor winograd_convolve(const Tensor& x, const Tensor& weight, const Epilogue& epilogue,
                          const Dims& y_shape) {
-  return Correlation(Pass::kForward, x, weight, bias, y_shape).run();
+  return Correlation(Pass::kForward, x, weight, epilogue, y_shape).run();
 }
 
 Tensor winograd_grad_x(const Tensor& grad, const Tensor& weight, const Dims& x_shape) {

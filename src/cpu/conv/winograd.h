@@ -8,8 +8,8 @@
 // take over.
 #pragma once
 
+#include "array/families/epilogue.h"
 #include "array/families/window.h"
-#include "array/tensor.h"
 
 namespace tn::cpu {
 
@@ -17,7 +17,7 @@ namespace tn::cpu {
 bool suits_winograd(DType dtype, const Dims& x_shape, const Dims& weight_shape,
                     const Window& window, const Dims& y_shape);
 
-Tensor winograd_convolve(const Tensor& x, const Tensor& weight, const Tensor& bias,
+Tensor winograd_convolve(const Tensor& x, const Tensor& weight, const Epilogue& epilogue,
                          const Dims& y_shape);
 Tensor winograd_grad_x(const Tensor& grad, const Tensor& weight, const Dims& x_shape);
 Tensor winograd_grad_weight(const Tensor& grad, const Tensor& x, const Dims& weight_shape);

@@ -27,10 +27,13 @@ void multiply_points(const GemmKernels<float>& gemm, const Points& c, const Poin
                      const Points& b, GemmBlock<float> block) {
   const Offsets c_rows = item_offsets(c, block.rows);
   block.c_rows = c_rows.data();
+  const auto b_size = static_cast<size_t>(block.depth * block.columns);
   for (int64_t point = 0; point < kWinogradPoints; ++point) {
     block.a = a.data + point * a.point_stride;
     block.b = b.data + point * b.point_stride;
     block.c = c.data + point * c.point_stride;
+    const bool is_last = point + 1 == kWinogradPoints;
+    block.next_b = {block.b + (is_last ? 0 : b.point_stride), is_last ? 0 : b_size};
     gemm.multiply(block);
   }
 }

@@ -4,7 +4,8 @@
 // A is read in place, a few rows at a time, which stay in L1 while the panels stream past them.
 // The order in which an element of C is summed depends only on how the depth is split, which
 // follows from the shapes. Rows and columns can thus be split to suit the threads without changing
-// any result.
+// any result. Nor does it matter whether B is packed a block at a time, all at once, or was kept
+// packed from an earlier call.
 #include "cpu/gemm/gemm.h"
 
 #include "array/compute.h"
@@ -31,15 +32,20 @@ constexpr int64_t kFewRows = 192;
 // A deep product with a small result is cut along its depth, into about this many tasks.
 constexpr int64_t kDeepTasks = 16;
 constexpr int64_t kLeastPieceDepth = 512;
+// Beside more rows, packing is too small a share of the time to be worth a second copy of B.
+constexpr int64_t kMostRowsToKeep = 1024;
+constexpr int64_t kLeastElementsToKeep = 1024;
 
 template <class T>
 class Gemm {
  public:
-  Gemm(const Matrices& c, const Matrices& a, const Matrices& b)
+  Gemm(const Matrices& c, const Matrices& a, const Matrices& b, const Epilogue& epilogue = {})
       : kernels_(gemm_kernels<T>()),
         c_(c),
         a_(a),
         b_(b),
+        bias_(epilogue.bias.defined() ? row_major(epilogue.bias) : Tensor()),
+        finisher_(c.tensor, epilogue),
         batches_(c.batch.size()),
         rows_(a.rows.size()),
         depth_(a.columns.size()),
@@ -50,18 +56,17 @@ class Gemm {
             columns_, std::min(kMostBlockColumns, kBlockBytesOfB / kElement / block_depth_),
             panel_)) {}
 
-  void run(const Epilogue& epilogue, int64_t bias_stride) {
-    const Tensor bias = epilogue.bias.defined() ? row_major(epilogue.bias) : Tensor();
-    bias_ = bias.defined() ? bias.data<T>() : nullptr;
-    finisher_.prepare(c_.tensor, epilogue);
-    bias_stride_ = bias_stride;
+  void run(const GemmOptions& options) {
+    channel_stride_ = options.channel_stride;
+    if (options.b_may_return) use_kept_b();
     const int64_t tall = even_part(rows_, kMostBlockRows, kTileRows);
-    const int64_t tiles = batches_ * divide_up(rows_, tall) * divide_up(columns_, block_columns_);
-    const int64_t pieces = std::min(kDeepTasks / tiles, depth_ / kLeastPieceDepth);
-    if (pieces > 1 && depth_ > 2 * std::max(rows_, columns_)) return run_in_pieces(pieces, tall);
+    const int64_t pieces = std::min(kDeepTasks / tile_count(tall), depth_ / kLeastPieceDepth);
+    // A few long rows can be shared out by columns, which needs no partial results.
+    const int64_t deep = rows_ <= kFewRows && columns_ >= 2 * rows_ ? 8 : 2;
+    if (pieces > 1 && depth_ > deep * std::max(rows_, columns_)) return run_in_pieces(pieces, tall);
     if (rows_ <= kFewRows || (rows_ <= kMostBlockRows && columns_ >= rows_ / 2))
       return run_few_rows();
-    pack_all();
+    if (!is_packed()) pack_all();
     const int64_t worthwhile = kTaskWork / (depth_ * block_columns_);
     const int64_t shared_out = std::min(
         batches_ * divide_up(columns_, block_columns_) * rows_ / (kTasksPerThread * thread_count()),
@@ -139,13 +144,17 @@ class Gemm {
     std::array<int64_t, kMostBlockRows> offsets;
     c_.rows.list_offsets(rows.begin, rows.size(), offsets.data());
     T* const first = c_.tensor.data<T>() + c_.batch.offset(batch) + columns.begin;
-    for (int64_t row = 0; row < rows.size(); ++row)
-      finisher_.finish(first + offsets[row], columns.size());
+    for (int64_t row = 0, end = 1; row < rows.size(); row = end++) {
+      while (end < rows.size() && offsets[end] == offsets[end - 1] + columns.size()) ++end;
+      finisher_.finish(first + offsets[row], end - row, batch * channel_stride_ + columns.begin,
+                       columns.size());
+    }
   }
 
   // Each piece of the depth has a result of its own, and these are then added in order.
-  void run_in_pieces(int64_t pieces, int64_t block_rows) const {
-    const int64_t piece_depth = divide_up(depth_, pieces);
+  void run_in_pieces(int64_t most_pieces, int64_t block_rows) const {
+    const int64_t piece_depth = round_up(divide_up(depth_, most_pieces), block_depth_);
+    const int64_t pieces = divide_up(depth_, piece_depth);
     const int64_t tiles = tile_count(block_rows);
     const Tensor partial = empty({pieces, batches_, rows_, columns_}, c_.tensor.dtype, backend());
     for_each_task(pieces * tiles, [&](int64_t task, T* packed) {
@@ -165,7 +174,7 @@ class Gemm {
                 c_.tensor.data<T>() + c_.batch.offset(row / rows_) + c_.rows.offset(row % rows_);
             add_rows(out, partial.data<T>() + row * columns_, partial.strides[0], pieces, columns_,
                      true);
-            if (finisher_.has_work()) finisher_.finish(out, columns_);
+            finisher_.finish(out, 1, row / rows_ * channel_stride_, columns_);
           }
         });
   }
@@ -173,18 +182,40 @@ class Gemm {
   // `packed` has room for a block of B, unless all of B is packed already.
   template <class Task>
   void for_each_task(int64_t count, Task&& task) const {
-    parallel_for_with<T>(count, is_packed_ ? 0 : block_depth_ * block_columns_, task);
+    parallel_for_with<T>(count, is_packed() ? 0 : block_depth_ * block_columns_, task);
   }
 
+  bool is_packed() const { return all_packed_.defined(); }
+
   // Packed, B is (batch, block of depth, panel, depth, lane), so that each block is contiguous.
-  T* packed_block(int64_t batch, Range depth, int64_t column) const {
-    return all_packed_.data() + (batch * depth_ + depth.begin) * round_up(columns_, panel_) +
-           column * depth.size();
+  int64_t packed_offset(int64_t batch, Range depth, int64_t column) const {
+    return (batch * depth_ + depth.begin) * round_up(columns_, panel_) + column * depth.size();
+  }
+  const T* packed_block(int64_t batch, Range depth, int64_t column) const {
+    return reinterpret_cast<const T*>(all_packed_.data()) + packed_offset(batch, depth, column);
+  }
+  int64_t packed_bytes() const {
+    return element_count(to_shape(Dims{batches_, depth_, round_up(columns_, panel_)})) * kElement;
+  }
+
+  // A 16-bit weight is not kept, as its copy would take twice its own memory.
+  void use_kept_b() {
+    if (rows_ > kMostRowsToKeep || depth_ * columns_ < kLeastElementsToKeep ||
+        b_.tensor.dtype != c_.tensor.dtype) {
+      return;
+    }
+    DerivedKey key = derived_key(&kernels_, b_.tensor);
+    for (const Index* index : {&b_.batch, &b_.rows, &b_.columns}) index->append_to(key);
+    all_packed_ = derived_from(b_.tensor.storage, key, packed_bytes(),
+                               [&](std::byte* packed) { pack_into(packed); });
   }
 
   void pack_all() {
-    all_packed_ = Scratch<T>({batches_, depth_, round_up(columns_, panel_)});
-    is_packed_ = true;
+    all_packed_ = Storage(backend(), packed_bytes());
+    pack_into(all_packed_.data());
+  }
+
+  void pack_into(std::byte* packed) const {
     const int64_t width =
         even_part(columns_, std::min(kMostBlockColumns, items_per_task(block_depth_)), panel_);
     const int64_t across = divide_up(columns_, width);
@@ -196,7 +227,7 @@ class Gemm {
                         const Range depth(block / across % down * block_depth_, block_depth_,
                                           depth_);
                         const Range columns(block % across * width, width, columns_);
-                        pack(packed_block(batch, depth, columns.begin), batch, depth, columns);
+                        pack(reinterpret_cast<T*>(packed) + packed_offset(batch, depth, columns.begin), batch, depth, columns);
                       }
                     });
   }
@@ -206,8 +237,10 @@ class Gemm {
     std::array<int64_t, kMostBlockColumns> column_offsets;
     b_.rows.list_offsets(depth.begin, depth.size(), depth_offsets.data());
     b_.columns.list_offsets(columns.begin, columns.size(), column_offsets.data());
-    kernels_.pack(packed, b_.tensor.data<T>() + b_.batch.offset(batch), depth_offsets.data(),
-                  depth.size(), column_offsets.data(), columns.size());
+    const DType stored = b_.tensor.dtype;
+    kernels_.pack_from(stored)(packed, b_.tensor.data() + b_.batch.offset(batch) * size_of(stored),
+                               depth_offsets.data(), depth.size(), column_offsets.data(),
+                               columns.size());
   }
 
   void multiply(const Matrices& c, int64_t batch, Range rows, Range columns, Range whole_depth,
@@ -225,27 +258,41 @@ class Gemm {
                        .c = c.tensor.data<T>() + c.batch.offset(batch) + columns.begin,
                        .c_rows = c_rows.data(),
                        .is_a_scattered = a_.columns.stride() != 1};
-    const int64_t step = is_packed_ ? block_depth_ : even_part(whole_depth.size(), block_depth_, 1);
-    for (int64_t start = whole_depth.begin; start < whole_depth.end; start += step) {
-      const Range depth(start, step, whole_depth.end);
-      if (!is_packed_) pack(packed, batch, depth, columns);
+    for (int64_t start = whole_depth.begin; start < whole_depth.end; start += block_depth_) {
+      const Range depth(start, block_depth_, whole_depth.end);
       a_.columns.list_offsets(depth.begin, depth.size(), a_depth.data());
       block.depth = depth.size();
-      block.b = is_packed_ ? packed_block(batch, depth, columns.begin) : packed;
+      if (is_packed()) {
+        block.b = packed_block(batch, depth, columns.begin);
+        block.next_b = block_after(batch, depth, columns);
+      } else {
+        pack(packed, batch, depth, columns);
+        block.b = packed;
+      }
       block.adds = adds || start != whole_depth.begin;
-      block.bias =
-          bias_ != nullptr && start == 0 ? bias_ + batch * bias_stride_ + columns.begin : nullptr;
+      block.bias = bias_.defined() && start == 0
+                       ? bias_.data<T>() + batch * channel_stride_ + columns.begin
+                       : nullptr;
       kernels_.multiply(block);
     }
+  }
+
+  // The block of packed B that this thread is likeliest to need next, if there is one.
+  std::span<const T> block_after(int64_t batch, Range depth, Range columns) const {
+    if (depth.end == depth_) columns = {columns.end, block_columns_, columns_};
+    if (columns.size() == 0) return {};
+    depth = {depth.end % depth_, block_depth_, depth_};
+    return {packed_block(batch, depth, columns.begin),
+            static_cast<size_t>(depth.size() * columns.size())};
   }
 
   const GemmKernels<T>& kernels_;
   const Matrices& c_;
   const Matrices& a_;
   const Matrices& b_;
-  const T* bias_ = nullptr;
-  int64_t bias_stride_ = 0;
+  Tensor bias_;
   RowFinisher<T> finisher_;
+  int64_t channel_stride_ = 0;
   int64_t batches_;
   int64_t rows_;
   int64_t depth_;
@@ -253,16 +300,15 @@ class Gemm {
   int64_t panel_;
   int64_t block_depth_;
   int64_t block_columns_;
-  bool is_packed_ = false;
-  Scratch<T> all_packed_;
+  Storage all_packed_;
 };
 
 }  // namespace
 
 void gemm(const Matrices& c, const Matrices& a, const Matrices& b, const Epilogue& epilogue,
-          int64_t bias_stride) {
+          const GemmOptions& options) {
   with_compute_type(c.tensor.dtype,
-                    [&]<class T>(T /*type*/) { Gemm<T>(c, a, b).run(epilogue, bias_stride); });
+                    [&]<class T>(T /*type*/) { Gemm<T>(c, a, b, epilogue).run(options); });
 }
 
 void gemm_overlapping(const Matrices& c, const Matrices& a, const Matrices& b,

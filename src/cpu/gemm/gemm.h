@@ -5,6 +5,7 @@
 // unfolded into a matrix first.
 #pragma once
 
+#include "array/derived.h"
 #include "array/families/epilogue.h"
 
 namespace tn::cpu {
@@ -26,6 +27,7 @@ class Index {
   int64_t stride() const { return strides_.empty() ? 1 : strides_.back(); }
   int64_t offset(int64_t position) const;
   void list_offsets(int64_t first, int64_t count, int64_t* offsets) const;
+  void append_to(DerivedKey& key) const;
 
  private:
   Dims sizes_;
@@ -41,10 +43,17 @@ struct Matrices {
   Index columns;
 };
 
-// c = epilogue(a b), for one compute type. c's tensor is dense, and its columns are contiguous.
-// Each matrix of the batch takes its bias from `bias_stride` elements further on.
+struct GemmOptions {
+  // How much further along the epilogue's vectors each matrix of the batch starts.
+  int64_t channel_stride = 0;
+  // Whether b could be a weight, which is worth keeping packed if it comes again unchanged.
+  bool b_may_return = false;
+};
+
+// c = epilogue(a b), for one compute type, though beside float32 b may be a 16-bit float. c's tensor
+// is dense, and its columns are contiguous.
 void gemm(const Matrices& c, const Matrices& a, const Matrices& b, const Epilogue& epilogue = {},
-          int64_t bias_stride = 0);
+          const GemmOptions& options = {});
 
 // c += a b, where c's rows and matrices may overlap each other, as long as each group of
 // `rows_per_group` rows keeps to memory of its own throughout the batch.

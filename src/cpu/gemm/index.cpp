@@ -43,4 +43,10 @@ void Index::list_offsets(int64_t first, int64_t count, int64_t* offsets) const {
   }
 }
 
+void Index::append_to(DerivedKey& key) const {
+  key.push_back(sizes_.size());
+  key.insert(key.end(), sizes_.begin(), sizes_.end());
+  key.insert(key.end(), strides_.begin(), strides_.end());
+}
+
 }  // namespace tn::cpu

@@ -2,7 +2,8 @@
 //
 // A tile is 6 rows by 2 vectors: 12 sums, 2 vectors of B and a broadcast of A fill 15 of AVX2's 16
 // registers. Each step of the depth does 12 multiply-adds for 8 loads. B comes from a packed panel,
-// and A from wherever a table of offsets says.
+// and A from wherever a table of offsets says. With 32 registers a tile spans two panels, and does
+// 24 multiply-adds for 10 loads.
 #include <cstring>
 
 #include "cpu/simd/highway_setup.h"
@@ -12,7 +13,7 @@
 #define HWY_TARGET_INCLUDE "cpu/simd/gemm_kernels.cpp"
 #include <hwy/foreach_target.h>
 
-#include "cpu/simd/lanes-inl.h"
+#include "cpu/simd/widening-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tn::cpu::HWY_NAMESPACE {
@@ -22,17 +23,22 @@ template <class T>
 constexpr int64_t kVector = kLanes<Number<T>>;
 template <class T>
 constexpr int64_t kPanel = 2 * kVector<T>;
+template <class T>
+constexpr bool kSpansTwoPanels =
+    std::is_same_v<T, float> && (kTarget == Target::kAvx512 || HWY_ARCH_ARM_A64 != 0);
 
 // to[j][i] = from[i][j], for 4 rows of 4.
-template <class T>
-HWY_INLINE void transpose_square(T* to, int64_t to_stride, const T* const (&from)[4]) {
+template <class T, class Stored>
+HWY_INLINE void transpose_square(T* to, int64_t to_stride, const Stored* const (&from)[4]) {
 #if HWY_TARGET != HWY_SCALAR
   if constexpr (std::is_same_v<T, float>) {
     const hn::Full128<float> d;
-    const auto low01 = hn::InterleaveLower(d, hn::LoadU(d, from[0]), hn::LoadU(d, from[1]));
-    const auto high01 = hn::InterleaveUpper(d, hn::LoadU(d, from[0]), hn::LoadU(d, from[1]));
-    const auto low23 = hn::InterleaveLower(d, hn::LoadU(d, from[2]), hn::LoadU(d, from[3]));
-    const auto high23 = hn::InterleaveUpper(d, hn::LoadU(d, from[2]), hn::LoadU(d, from[3]));
+    Lanes<hn::Full128<float>> rows[4];
+    TN_UNROLL for (int i = 0; i < 4; ++i) rows[i] = load_widened<Lanes<hn::Full128<float>>>(from[i]);
+    const auto low01 = hn::InterleaveLower(d, rows[0].raw, rows[1].raw);
+    const auto high01 = hn::InterleaveUpper(d, rows[0].raw, rows[1].raw);
+    const auto low23 = hn::InterleaveLower(d, rows[2].raw, rows[3].raw);
+    const auto high23 = hn::InterleaveUpper(d, rows[2].raw, rows[3].raw);
     hn::StoreU(hn::ConcatLowerLower(d, low23, low01), d, to);
     hn::StoreU(hn::ConcatUpperUpper(d, low23, low01), d, to + to_stride);
     hn::StoreU(hn::ConcatLowerLower(d, high23, high01), d, to + 2 * to_stride);
@@ -41,7 +47,7 @@ HWY_INLINE void transpose_square(T* to, int64_t to_stride, const T* const (&from
   }
 #endif
   for (int64_t j = 0; j < 4; ++j) {
-    for (int64_t i = 0; i < 4; ++i) to[j * to_stride + i] = from[i][j];
+    for (int64_t i = 0; i < 4; ++i) to[j * to_stride + i] = math::number(from[i][j]);
   }
 }
 
@@ -51,17 +57,18 @@ HWY_INLINE void transpose_rows(T* to, int64_t to_stride, int64_t rows, int64_t c
                                RowAt&& row_at) {
   int64_t i = 0;
   for (; i + 4 <= rows; i += 4) {
-    const T* const from[4] = {row_at(i), row_at(i + 1), row_at(i + 2), row_at(i + 3)};
+    const decltype(row_at(i)) from[4] = {row_at(i), row_at(i + 1), row_at(i + 2), row_at(i + 3)};
     int64_t j = 0;
-    for (; j + 4 <= columns; j += 4)
-      transpose_square(to + j * to_stride + i, to_stride,
-                       {from[0] + j, from[1] + j, from[2] + j, from[3] + j});
+    for (; j + 4 <= columns; j += 4) {
+      const decltype(row_at(i)) square[4] = {from[0] + j, from[1] + j, from[2] + j, from[3] + j};
+      transpose_square(to + j * to_stride + i, to_stride, square);
+    }
     for (; j < columns; ++j) {
-      for (int64_t r = 0; r < 4; ++r) to[j * to_stride + i + r] = from[r][j];
+      for (int64_t r = 0; r < 4; ++r) to[j * to_stride + i + r] = math::number(from[r][j]);
     }
   }
   for (; i < rows; ++i) {
-    for (int64_t j = 0; j < columns; ++j) to[j * to_stride + i] = row_at(i)[j];
+    for (int64_t j = 0; j < columns; ++j) to[j * to_stride + i] = math::number(row_at(i)[j]);
   }
 }
 
@@ -79,8 +86,8 @@ HWY_INLINE bool is_consecutive(const int64_t* offsets, int64_t count) {
 }
 
 // Rows of B are read in order, a few at a time, and dealt out to the panels.
-template <class T>
-void pack_rows(T* packed, const T* b, const int64_t* depth_offsets, int64_t depth,
+template <class T, class Stored>
+void pack_rows(T* packed, const Stored* b, const int64_t* depth_offsets, int64_t depth,
                int64_t columns) {
   using V = Number<T>;
   constexpr int64_t kRowsAtOnce = 8;
@@ -89,25 +96,26 @@ void pack_rows(T* packed, const T* b, const int64_t* depth_offsets, int64_t dept
     const int64_t end = std::min(depth, first + kRowsAtOnce);
     for (int64_t column = 0; column < whole; column += kPanel<T>) {
       for (int64_t k = first; k < end; ++k) {
-        const T* from = b + depth_offsets[k] + column;
+        const Stored* from = b + depth_offsets[k] + column;
         prefetch(b + depth_offsets[std::min(k + 2 * kRowsAtOnce, depth - 1)] + column);
         T* to = packed + column * depth + k * kPanel<T>;
-        store(load<V>(from), to);
-        store(load<V>(from + kVector<T>), to + kVector<T>);
+        store(load_widened<V>(from), to);
+        store(load_widened<V>(from + kVector<T>), to + kVector<T>);
       }
     }
     for (int64_t k = first; k < end && whole < columns; ++k) {
-      const T* from = b + depth_offsets[k] + whole;
+      const Stored* from = b + depth_offsets[k] + whole;
       T* to = packed + whole * depth + k * kPanel<T>;
       for_lanes<T>(columns - whole, [=]<class Part>(As<Part> /*type*/, int64_t i)
-                                        HWY_ATTR { store(load<Part>(from + i), to + i); });
+                                        HWY_ATTR { store(load_widened<Part>(from + i), to + i); });
     }
   }
 }
 
-template <class T>
-void pack(T* packed, const T* b, const int64_t* depth_offsets, int64_t depth,
+template <class T, class Stored>
+void pack(T* packed, const void* source, const int64_t* depth_offsets, int64_t depth,
           const int64_t* column_offsets, int64_t columns) {
+  const auto* const b = static_cast<const Stored*>(source);
   if (columns % kPanel<T> != 0)
     std::fill_n(packed + columns / kPanel<T> * kPanel<T> * depth, kPanel<T> * depth, T{0});
   if (is_consecutive(column_offsets, columns))
@@ -122,11 +130,30 @@ void pack(T* packed, const T* b, const int64_t* depth_offsets, int64_t depth,
       continue;
     }
     for (int64_t k = 0; k < depth; ++k) {
-      const T* row = b + depth_offsets[k];
-      for (int64_t j = 0; j < width; ++j) packed[k * kPanel<T> + j] = row[offsets[j]];
+      const Stored* row = b + depth_offsets[k];
+      for (int64_t j = 0; j < width; ++j) packed[k * kPanel<T> + j] = math::number(row[offsets[j]]);
     }
   }
 }
+
+template <class T>
+typename GemmKernels<T>::Pack pack_from([[maybe_unused]] DType stored) {
+  if constexpr (std::is_same_v<T, float>) {
+    if (stored == DType::kFloat16) return pack<T, math::Float16>;
+    if (stored == DType::kBfloat16) return pack<T, math::Bfloat16>;
+  }
+  return pack<T, T>;
+}
+
+// The depth is unrolled by this many steps.
+constexpr int64_t kRound = 4;
+
+// Walks through the next block of B, so that it arrives evenly while this one is multiplied. Each
+// round of a tile takes two strides.
+struct Lookahead {
+  const char* next;
+  int64_t stride;
+};
 
 // The rows of A under one tile. A short last tile repeats a row, and drops those results.
 template <class T>
@@ -159,8 +186,8 @@ HWY_INLINE void store_partly(const V (&sums)[kRows][kVectors], const GemmBlock<T
 }
 
 template <int64_t kRows, int64_t kVectors, class T>
-HWY_NOINLINE void multiply_tile(const GemmBlock<T>& block, const TileRows<T>& rows,
-                                int64_t column) {
+HWY_NOINLINE HWY_FLATTEN void multiply_tile(const GemmBlock<T>& block, const TileRows<T>& rows,
+                                int64_t column, Lookahead& lookahead) {
   using V = Number<T>;
   T* const c = block.c + column;
   V sums[kRows][kVectors];
@@ -169,17 +196,30 @@ HWY_NOINLINE void multiply_tile(const GemmBlock<T>& block, const TileRows<T>& ro
     TN_UNROLL for (V& sum : sums[row]) sum = V(0);
   }
   const T* b = block.b + column * block.depth;
-  const int64_t* const last = rows.depth_offsets + block.depth;
-#pragma GCC unroll 4
-  for (const int64_t* offset = rows.depth_offsets; offset != last; ++offset, b += kPanel<T>) {
+  const int64_t second_panel = kPanel<T> * block.depth;
+  const auto step = [&](int64_t offset) HWY_ATTR {
     V weights[kVectors];
-    TN_UNROLL for (int64_t v = 0; v < kVectors; ++v) weights[v] = load<V>(b + v * kVector<T>);
+    TN_UNROLL for (int64_t v = 0; v < kVectors; ++v) weights[v] =
+        load<V>(b + v / 2 * second_panel + v % 2 * kVector<T>);
     TN_UNROLL for (int64_t row = 0; row < kRows; ++row) {
-      const V a(rows.start[row][*offset]);
+      const V a(rows.start[row][offset]);
       TN_UNROLL for (int64_t v = 0; v < kVectors; ++v) sums[row][v] =
           fma(a, weights[v], sums[row][v]);
     }
+    b += kPanel<T>;
+  };
+  const char* ahead = lookahead.next;
+  const int64_t stride = lookahead.stride;
+  const int64_t* offset = rows.depth_offsets;
+  for (const int64_t* const end = offset + block.depth / kRound * kRound; offset != end;
+       offset += kRound, ahead += 2 * stride) {
+    prefetch(ahead);
+    prefetch(ahead + stride);
+    TN_UNROLL for (int64_t k = 0; k < kRound; ++k) step(offset[k]);
   }
+  lookahead.next = ahead;
+#pragma GCC unroll 1
+  for (; offset != rows.depth_offsets + block.depth; ++offset) step(*offset);
 
   if (block.columns - column < kVectors * kVector<T> || rows.count < kRows)
     return store_partly(sums, block, rows, column);
@@ -200,20 +240,28 @@ HWY_NOINLINE void multiply_tile(const GemmBlock<T>& block, const TileRows<T>& ro
 // While one tile works through the panels, the next tile's rows are prefetched, a part per panel.
 template <int64_t kRows, class T>
 HWY_INLINE void multiply_rows(const GemmBlock<T>& block, const TileRows<T>& rows,
-                              std::span<const int64_t> next_rows) {
+                              std::span<const int64_t> next_rows, Lookahead& lookahead) {
   constexpr int64_t kLine = 64 / sizeof(T);
+  constexpr int64_t kWidth = kSpansTwoPanels<T> ? 2 * kPanel<T> : kPanel<T>;
   const int64_t share =
-      block.columns >= kTileRows * kPanel<T> ? 1 : (block.columns >= 3 * kPanel<T> ? 2 : kTileRows);
+      block.columns >= kTileRows * kWidth ? 1 : (block.columns >= 3 * kWidth ? 2 : kTileRows);
   size_t fetched = 0;
   for (int64_t column = 0; column < block.columns; column += kPanel<T>) {
     for (const size_t end = std::min(next_rows.size(), fetched + share); fetched < end; ++fetched) {
       for (int64_t k = 0; k < block.depth; k += kLine)
         prefetch(block.a + next_rows[fetched] + block.a_depth[k]);
     }
+    if constexpr (kSpansTwoPanels<T>) {
+      if (column + 3 * kVector<T> < block.columns) {
+        multiply_tile<kRows, 4>(block, rows, column, lookahead);
+        column += kPanel<T>;
+        continue;
+      }
+    }
     if (column + kVector<T> < block.columns) {
-      multiply_tile<kRows, 2>(block, rows, column);
+      multiply_tile<kRows, 2>(block, rows, column, lookahead);
     } else {
-      multiply_tile<kRows, 1>(block, rows, column);
+      multiply_tile<kRows, 1>(block, rows, column, lookahead);
     }
   }
 }
@@ -226,6 +274,14 @@ void multiply_in_place(const GemmBlock<T>& block) {
   constexpr int64_t kLeastDepthToPrefetch = 129;
   const bool prefetches =
       block.depth >= kLeastDepthToPrefetch && block.a_depth[1] == block.a_depth[0] + 1;
+  Lookahead lookahead{reinterpret_cast<const char*>(block.b), 0};
+  if (!block.next_b.empty()) {
+    const int64_t rounds = divide_up(block.rows, kTileRows) *
+                           divide_up(block.columns, (kSpansTwoPanels<T> ? 2 : 1) * kPanel<T>) *
+                           divide_up(block.depth, kRound);
+    lookahead = {reinterpret_cast<const char*>(block.next_b.data()),
+                 static_cast<int64_t>(block.next_b.size_bytes()) / (2 * rounds)};
+  }
   for (int64_t first = 0; first < block.rows;) {
     // Two short tiles cost less than a whole one and a nearly empty one.
     const int64_t left = block.rows - first;
@@ -238,9 +294,9 @@ void multiply_in_place(const GemmBlock<T>& block) {
     const std::span<const int64_t> next(block.a_rows + first,
                                         prefetches ? std::min(kTileRows, left - count) : 0);
     if (count > kShortRows) {
-      multiply_rows<kTileRows>(block, rows, next);
+      multiply_rows<kTileRows>(block, rows, next, lookahead);
     } else {
-      multiply_rows<kShortRows>(block, rows, next);
+      multiply_rows<kShortRows>(block, rows, next, lookahead);
     }
   }
 }
@@ -260,6 +316,7 @@ void multiply_gathered(const GemmBlock<T>& block) {
   for (int64_t k = 0; k < block.depth; ++k) depth[k] = k * kTileRows;
 
   GemmBlock<T> band = block;
+  band.next_b = {};
   band.a = gathered;
   band.a_rows = rows;
   band.a_depth = depth;
@@ -293,7 +350,7 @@ void multiply(const GemmBlock<T>& block) {
 }
 
 template <class T>
-constexpr GemmKernels<T> kGemm{kTarget, kPanel<T>, pack<T>, multiply<T>, transpose<T>};
+constexpr GemmKernels<T> kGemm{kTarget, kPanel<T>, pack_from<T>, multiply<T>, transpose<T>};
 
 }  // namespace
 }  // namespace tn::cpu::HWY_NAMESPACE

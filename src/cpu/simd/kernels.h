@@ -133,6 +133,8 @@ struct GemmBlock {
   bool adds;
   // Whether successive k lie in different cache lines.
   bool is_a_scattered;
+  // To be prefetched meanwhile.
+  std::span<const T> next_b = {};
 };
 
 template <class T>
@@ -140,8 +142,10 @@ struct GemmKernels {
   Target target;
   int64_t panel_width;
   // Lays B(k, j) = b[depth_offsets[k] + column_offsets[j]] out as (panel, k, lane), padded with 0.
-  void (*pack)(T* packed, const T* b, const int64_t* depth_offsets, int64_t depth,
-               const int64_t* column_offsets, int64_t columns);
+  using Pack = void (*)(T* packed, const void* b, const int64_t* depth_offsets, int64_t depth,
+                        const int64_t* column_offsets, int64_t columns);
+  // For b's dtype: T's own, or for float a 16-bit one.
+  Pack (*pack_from)(DType stored);
   void (*multiply)(const GemmBlock<T>& block);
   // to[j * to_stride + i] = from[i * from_stride + j]
   void (*transpose)(T* to, int64_t to_stride, const T* from, int64_t from_stride, int64_t rows,

@@ -177,6 +177,11 @@ HWY_INLINE Lanes<D> fma(Lanes<D> a, Lanes<D> b, Lanes<D> c) {
   return Lanes<D>(hn::MulAdd(a.raw, b.raw, c.raw));
 }
 
+template <class D>
+HWY_INLINE hn::TFromD<D> sum_of_lanes(Lanes<D> x) {
+  return hn::GetLane(hn::SumOfLanes(D(), x.raw));
+}
+
 // The greater or the lesser, with a NaN on either side winning.
 template <bool kGreater, class V>
 HWY_INLINE V extreme(V so_far, V next) {

@@ -7,52 +7,17 @@
 #include <hwy/foreach_target.h>
 
 #include "cpu/simd/functions-inl.h"
+#include "cpu/simd/row_sums-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tn::cpu::HWY_NAMESPACE {
 namespace {
 
-// The sum of `term(As<V>(), i)` over a row. Lanes sum short blocks, and a wider type sums those.
-template <class T, class Term>
-HWY_INLINE double sum_of(int64_t length, Term&& term) {
-  using V = Number<T>;
-  constexpr int64_t kBlock = 64 * kLanes<V>;
-  const int64_t in_vectors = length / kLanes<V> * kLanes<V>;
-  std::conditional_t<std::is_same_v<T, float>, double, long double> total = 0;
-  T lanes[kLanes<V>];
-  int64_t i = 0;
-  while (i < in_vectors) {
-    V sums(0);
-    for (const int64_t end = std::min(in_vectors, i + kBlock); i < end; i += kLanes<V>)
-      sums = sums + term(As<V>(), i);
-    store(sums, lanes);
-    for (const T lane : lanes) total += lane;
-  }
-  for (; i < length; ++i) {
-    store(term(As<Number<T, 1>>(), i), lanes);
-    total += lanes[0];
-  }
-  return static_cast<double>(total);
-}
-
-// A NaN may be missed here, but it reaches the sum.
 template <class T>
-T peak_of(const T* x, int64_t length) {
-  using V = Number<T>;
-  V peaks(x[0]);
-  int64_t i = 0;
-  for (; i + kLanes<V> <= length; i += kLanes<V>) peaks = V(hn::Max(peaks.raw, load<V>(x + i).raw));
-  T lanes[kLanes<V>];
-  store(peaks, lanes);
-  T peak = x[0];
-  for (const T lane : lanes) peak = std::max(peak, lane);
-  for (; i < length; ++i) peak = std::max(peak, x[i]);
-  return peak;
-}
-
-template <class T>
-void forward(T* y, const T* x, int64_t length, bool logarithm) {
-  const T peak = peak_of(x, length);
+HWY_FLATTEN void forward(T* y, const T* x, int64_t length, bool logarithm) {
+  // A NaN may be missed here, but it reaches the sum.
+  const T peak = peak_of<T>(
+      length, x[0], [=]<class V>(As<V> /*type*/, int64_t i) HWY_ATTR { return load<V>(x + i); });
   const double total = sum_of<T>(length, [&]<class V>(As<V> /*type*/, int64_t i) HWY_ATTR {
     const V power = exp(load<V>(x + i) - V(peak));
     store(power, y + i);
@@ -65,7 +30,7 @@ void forward(T* y, const T* x, int64_t length, bool logarithm) {
 }
 
 template <class T>
-void backward(T* out, const T* grad, const T* y, int64_t length, bool logarithm) {
+HWY_FLATTEN void backward(T* out, const T* grad, const T* y, int64_t length, bool logarithm) {
   const auto total =
       static_cast<T>(sum_of<T>(length, [&]<class V>(As<V> /*type*/, int64_t i) HWY_ATTR {
         return logarithm ? load<V>(grad + i) : load<V>(grad + i) * load<V>(y + i);

@@ -37,12 +37,16 @@ class MirroredEpilogue {
       : check_(check),
         bias_(check.input("bias", epilogue.bias)),
         residual_(check.input("residual", epilogue.residual)),
+        scale_(check.input("scale", epilogue.scale)),
+        shift_(check.input("shift", epilogue.shift)),
         bias_sizes_(bias_),
         residual_sizes_(residual_),
+        scale_sizes_(scale_),
+        shift_sizes_(shift_),
         activation_(epilogue.activation) {}
 
-  Epilogue terms() const { return {bias_, residual_}; }
-  Epilogue sizes() const { return {bias_sizes_.tensor(), residual_sizes_.tensor()}; }
+  Epilogue terms() const { return {bias_, residual_, Epilogue::kNoActivation, scale_, shift_}; }
+  Epilogue sizes() const { return {bias_sizes_.tensor(), residual_sizes_.tensor(), Epilogue::kNoActivation, scale_sizes_.tensor(), shift_sizes_.tensor()}; }
 
   // `sums` is what the CPU made with terms(), and `tolerance` bounds the device's error in those.
   void expect_near(const char* name, const Tensor& actual, const Tensor& sums,
@@ -73,8 +77,12 @@ class MirroredEpilogue {
   const CrossCheck& check_;
   Tensor bias_;
   Tensor residual_;
+  Tensor scale_;
+  Tensor shift_;
   Sizes bias_sizes_;
   Sizes residual_sizes_;
+  Sizes scale_sizes_;
+  Sizes shift_sizes_;
   int activation_;
 };
 

@@ -1,5 +1,8 @@
 // Products, convolutions and normalisation in ONNX. A weight is never stored in another layout, so
 // that it keeps its name and shape in the file. Runtimes fold the nodes that rearrange it.
+#include <cmath>
+
+#include "graph/export/activations.h"
 #include "graph/export/step.h"
 
 namespace tn::graph::exporting {
@@ -79,6 +82,61 @@ Term by_channel(const Step& step, int place) {
   return unsqueeze(step.wide(place), axes_between(1, step.rank(0) - 1));
 }
 
+// `place` is that of the residual, which the activation follows.
+Term finished(const Step& step, Term y, int place) {
+  if (step.has(place)) y = y + step.wide(place);
+  return step.has(place + 1) ? activated(step.text(place + 1), y) : y;
+}
+
+Term fused_convolution(const Step& step) {
+  const Term y = convolution(step);
+  return finished(step, step.has(7) ? y * by_channel(step, 7) + by_channel(step, 8) : y, 9);
+}
+
+Term rms_norm(const Step& step) {
+  const int rank = step.rank(0);
+  const Term x = step.wide(0);
+  const Dims axes = axes_between(rank - static_cast<int>(step.sizes(1).size()), rank);
+  const Term y = x / node("Sqrt", {reduce("ReduceMean", power(x, 2), axes, true) + step.real(3)});
+  return step.has(2) ? y * step.wide(2) : y;
+}
+
+// The keys or the values, with each head repeated for all the heads of queries that share it.
+Term for_each_query_head(const Step& step, int place) {
+  const int axis = step.rank(0) - 3;
+  if (axis < 0 || step.shape(0)[axis] == step.shape(place)[axis]) return step.wide(place);
+  const int64_t heads = step.shape(0)[axis].fixed();
+  const int64_t group = heads / step.shape(place)[axis].fixed();
+  IntList shared(heads);
+  for (int64_t head = 0; head < heads; ++head) shared[head] = head / group;
+  return take(step.wide(place), shared, axis);
+}
+
+Term attention(const Step& step) {
+  if (step.real(6) != 0) refuse("with a dropout above 0, as in training");
+  const int rank = step.rank(0);
+  const double scale = step.has(5)
+                           ? step.real(5)
+                           : 1 / std::sqrt(static_cast<double>(step.shape(0).back().fixed()));
+  const Term keys = permute(for_each_query_head(step, 1), moving_axis(rank, rank - 1, rank - 2));
+  Term scores = node("MatMul", {step.wide(0), keys}) * scale;
+  const Term unseen = number_like(scores, -std::numeric_limits<double>::infinity());
+  if (step.has(3)) {
+    scores = step[3].dtype == DType::kBool ? where(step[3], scores, unseen) : scores + step.wide(3);
+  }
+  if (step.flag(4)) {
+    const auto steps = [&](int place) { return positions(step.number(step.shape(place)[rank - 2])); };
+    const Term ahead = steps(1) - unsqueeze(steps(0), {1});
+    scores = where(compare("LessOrEqual", ahead, number_like(ahead, step.integer(7))), scores, unseen);
+  }
+  Term weights = node("Softmax", {scores}, {{"axis", -1}});
+  if (step.has(3) || step.flag(4)) {
+    const Term is_blind = compare("Equal", reduce("ReduceMax", scores, {rank - 1}, true), unseen);
+    weights = where(is_blind, number_like(weights, 0), weights);
+  }
+  return node("MatMul", {weights, for_each_query_head(step, 2)});
+}
+
 // `place` is that of gamma, which beta and epsilon follow.
 Term group_norm(const Step& step, int64_t groups, int place) {
   const Term x = step.wide(0);
@@ -114,6 +172,10 @@ Term rotary_embedding(const Step& step) {
 
 const TranslationDefinitions kLayers([](Translations& all) {
   all.define("linear", linear);
+  all.define("fused_linear", [](const Step& step) { return finished(step, linear(step), 3); });
+  all.define("fused_convolution", fused_convolution);
+  all.define("attention", attention);
+  all.define("rms_norm", rms_norm);
   all.define("matmul", [](const Step& step) {
     return node("MatMul", {step.wide(0), step.wide(1)});
   });

@@ -165,21 +165,6 @@ const TranslationDefinitions kPointwise([](Translations& all) {
     return rectified("LeakyRelu", step, [](Term x) { return x; });
   });
   all.define("elu", [](const Step& step) { return rectified("Elu", step, expm1); });
-  all.define("silu", [](const Step& step) {
-    const Term x = step.wide(0);
-    return x * node("Sigmoid", {x});
-  });
-  // The nodes are in the order that runtimes recognise and fuse.
-  all.define("gelu", [](const Step& step) {
-    const Term x = step.wide(0);
-    return x * (node("Erf", {x / std::numbers::sqrt2}) + 1) * 0.5;
-  });
-  all.define("gelu_tanh", [](const Step& step) {
-    const Term x = step.wide(0);
-    const Term inner =
-        (x + power(x, 3) * 0.044715) * (std::numbers::sqrt2 * std::numbers::inv_sqrtpi);
-    return x * (node("Tanh", {inner}) + 1) * 0.5;
-  });
 });
 
 }  // namespace

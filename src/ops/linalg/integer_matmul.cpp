@@ -1,8 +1,11 @@
-// The exact product of 8-bit matrices, by way of the float32 product.
+// The exact product of 8-bit matrices. Without a kernel for it, the float32 product serves.
+#include "array/families/integer_matmul.h"
+
 #include "array/compute.h"
 #include "array/view.h"
 #include "dispatch/registry.h"
 #include "ops/core/pointwise.h"
+#include "ops/core/shapes.h"
 #include "ops/linalg/matmul.h"
 
 namespace tn {
@@ -23,17 +26,34 @@ int64_t largest_factor(const Tensor& x, const Tensor& zero) {
   return x.dtype == DType::kInt8 && !zero.defined() ? 128 : 255;
 }
 
-// x less its zero point, in float32. `inner` is the axis along which the zero point cannot vary.
-Tensor centred(const char* name, const Tensor& x, const Tensor& given_zero, int inner) {
-  if (!given_zero.defined()) return cast(x, DType::kFloat32);
-  Tensor zero = cast(given_zero, DType::kFloat32);
-  if (zero.rank() == 1 && inner > 0 && inner == x.rank() - 1) zero = view::insert_axis(zero, 1);
-  Dims lines = x.shape;
-  lines[inner] = 1;
-  require(broadcasts_to(zero.shape, lines), name, "_zero is ", given_zero.shape,
+// In a shape that broadcasts to x. `inner` is the axis along which the zero point cannot vary.
+Tensor lined_up_zero(const char* name, const Tensor& x, const Tensor& given, int inner) {
+  if (!given.defined()) return given;
+  const bool is_per_row = given.rank() == 1 && inner > 0 && inner == x.rank() - 1;
+  const Tensor zero = is_per_row ? view::insert_axis(given, 1) : given;
+  const Dims lines = with_size(x.shape, inner, 1);
+  require(broadcasts_to(zero.shape, lines), name, "_zero is ", given.shape,
           ", but must be one value, or one for each row of a or column of b; ", name, " is ",
           x.shape);
-  return x - zero;
+  return view::broadcast(zero, lines);
+}
+
+Tensor centred(const Tensor& x, const Tensor& zero) {
+  if (!zero.defined()) return cast(x, DType::kFloat32);
+  return x - cast(zero, DType::kFloat32);
+}
+
+// Undefined if the back end has no kernel for it.
+Tensor integer_rows_product(const Tensor& a, const Tensor& b, const Tensor& a_zero,
+                            const Tensor& b_zero) {
+  if (b.rank() != 2 || a.size() == 0 || b.size() == 0) return {};
+  const auto vector = [](const Tensor& x) { return x.defined() ? reshaped(x, {x.size()}) : x; };
+  const Tensor rows = reshaped(a, {a.size() / b.shape[0], b.shape[0]});
+  const Tensor row_zeros = vector(a_zero);
+  const Tensor column_zeros = vector(b_zero);
+  const family::IntegerMatmul call{rows, b, row_zeros, column_zeros};
+  if (!a.backend().offers(call)) return {};
+  return reshaped(a.backend().run(call), with_size(a.shape, a.rank() - 1, b.shape[1]));
 }
 
 Value integer_matmul(const Value& a, const Value& b, const Value& a_zero, const Value& b_zero) {
@@ -43,8 +63,11 @@ Value integer_matmul(const Value& a, const Value& b, const Value& a_zero, const 
   const int b_inner = std::max(b.rank() - 2, 0);
   require(a.rank() > 0 && b.rank() > 0 && a.shape[a_inner] == b.shape[b_inner],
           "inner sizes differ: a is ", a.shape, ", b is ", b.shape);
-  const Tensor left = centred("a", a, a_zero, a_inner);
-  const Tensor right = centred("b", b, b_zero, b_inner);
+  const Tensor left_zero = lined_up_zero("a", a, a_zero, a_inner);
+  const Tensor right_zero = lined_up_zero("b", b, b_zero, b_inner);
+  if (Tensor c = integer_rows_product(a, b, left_zero, right_zero); c.defined()) return c;
+  const Tensor left = centred(a, left_zero);
+  const Tensor right = centred(b, right_zero);
 
   const int64_t depth = a.shape[a_inner];
   const int64_t chunk = kExactInFloat32 / (largest_factor(a, a_zero) * largest_factor(b, b_zero));

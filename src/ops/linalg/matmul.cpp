@@ -7,6 +7,7 @@
 #include "dispatch/registry.h"
 #include "ops/core/promotion.h"
 #include "ops/core/shapes.h"
+#include "ops/nn/finish.h"
 
 namespace tn {
 namespace {
@@ -74,6 +75,14 @@ Value rows_product(const Value& a, const Value& matrix, const Value& bias, DType
   return reshape_to(product(reshape_to(a, {rows, a.shape.back()}), matrix, bias, dtype), shape);
 }
 
+void check_linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
+  require(weight.rank() == 2 && x.rank() >= 1 && x.shape.back() == weight.shape[1],
+          "needs x of (..., in) and weight of (out, in), but x is ", x.shape, " and weight is ",
+          weight.shape);
+  require(!bias.defined() || bias.shape == Dims{weight.shape[0]}, "bias is ", bias.shape,
+          ", but weight, of shape ", weight.shape, ", needs (", weight.shape[0], ")");
+}
+
 }  // namespace
 
 Value transposed(const Value& matrices) {
@@ -104,15 +113,33 @@ Value matmul(const Value& a, const Value& b) {
 }
 
 Value linear(const Value& x, const Value& weight, const Value& bias) {
-  require(weight.rank() == 2 && x.rank() >= 1 && x.shape.back() == weight.shape[1],
-          "needs x of (..., in) and weight of (out, in), but x is ", x.shape, " and weight is ",
-          weight.shape);
-  require(!bias.defined() || bias.shape == Dims{weight.shape[0]}, "bias is ", bias.shape,
-          ", but weight, of shape ", weight.shape, ", needs (", weight.shape[0], ")");
+  check_linear(x, weight, bias);
   return rows_product(x, transposed(weight), bias, promoted_dtype({&x, &weight, &bias}));
 }
 
 namespace {
+
+Value fused_linear(const Value& x, const Value& weight, const Value& bias, const Value& residual,
+                   std::optional<std::string_view> activation) {
+  floating_dtype({&x, &weight, &bias});
+  check_linear(x, weight, bias);
+  const Dims shape = with_size(x.shape, x.rank() - 1, weight.shape[0]);
+  check_shape(shape);
+  const Value none;
+  const Finish finish(none, none, residual, activation);
+  if (!finish.suits_kernel({&x, &weight, &bias}, shape)) {
+    return finish.in_ops(linear(x, weight, bias), x.rank() - 1);
+  }
+  const int64_t rows = x.size() / weight.shape[1];
+  const Tensor residual_rows =
+      residual.defined() ? reshaped(view::broadcast(residual, shape), {rows, shape.back()})
+                         : Tensor();
+  Epilogue epilogue = finish.as_epilogue(bias);
+  epilogue.residual = residual_rows;
+  return reshaped(x.backend().run(family::Matmul{reshaped(x, {rows, weight.shape[1]}),
+                                                 view::swap_axes(weight, 0, 1), x.dtype, epilogue}),
+                  shape);
+}
 
 const OpDefinitions kMatmulOps([](Registry& registry) {
   registry.define("matmul(a, b)", matmul, kDifferentiable,
@@ -120,6 +147,12 @@ const OpDefinitions kMatmulOps([](Registry& registry) {
                   "acts as one row or column.");
   registry.define("linear(x, weight, bias=none)", linear, kDifferentiable,
                   "x times the transpose of weight, plus bias, over x's last axis.");
+  registry.define(
+      "fused_linear(x, weight, bias=none, residual=none, activation=none)", fused_linear,
+      kDifferentiable,
+      "activation(linear(x, weight, bias) + residual). The activation is one of relu, relu6, "
+      "hard_swish, gelu, gelu_tanh, silu, sigmoid and tanh. If nothing is being recorded, the CPU "
+      "does it all in one pass over the result.");
 });
 
 }  // namespace

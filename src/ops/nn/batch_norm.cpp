@@ -74,11 +74,7 @@ void fused_backward(Backward& back, Settings settings) {
 Value normalize(const Value& x, const Value& gamma, const Value& beta, const Value& mean,
                 const Value& variance, int axis, double epsilon, const RunningAverages& running) {
   const DType dtype = floating_dtype({&x, &mean, &variance, &gamma, &beta});
-  require(epsilon >= 0, "epsilon is ", epsilon, ", but it cannot be negative");
-  // An epsilon that rounded to 0 would no longer keep a constant channel from giving NaN.
-  if (epsilon > 0 && dtype != DType::kFloat64) {
-    epsilon = std::max<double>(epsilon, std::numeric_limits<float>::min());
-  }
+  epsilon = checked_epsilon(epsilon, dtype);
   check_per_channel("mean", &mean, x, axis);
   check_per_channel("variance", &variance, x, axis);
   check_per_channel("gamma", &gamma, x, axis);
@@ -105,6 +101,12 @@ Value normalize(const Value& x, const Value& gamma, const Value& beta, const Val
 }
 
 }  // namespace
+
+double checked_epsilon(double epsilon, DType dtype) {
+  require(epsilon >= 0, "epsilon is ", epsilon, ", but it cannot be negative");
+  if (epsilon == 0 || dtype == DType::kFloat64) return epsilon;
+  return std::max<double>(epsilon, std::numeric_limits<float>::min());
+}
 
 Value standardize(const Value& x, int axis, double epsilon) {
   return normalize(x, {}, {}, {}, {}, axis, epsilon, {});

@@ -1,8 +1,10 @@
 // Convolution, which as in every deep-learning library is a cross-correlation, and its transpose.
+#include "array/families/convolve.h"
 #include "dispatch/registry.h"
 #include "ops/core/promotion.h"
 #include "ops/indexing/padding.h"
 #include "ops/nn/convolution_passes.h"
+#include "ops/nn/finish.h"
 #include "ops/nn/window.h"
 
 namespace tn {
@@ -17,10 +19,8 @@ Window window_of(const Tensor& x, const Tensor& weight, Ints stride, Ints paddin
           per_axis("dilation", dilation, axes, 1)};
 }
 
-Value convolution(const Value& x, const Value& weight, const Value& bias, Ints stride, Ints padding,
-                  Ints dilation, int64_t groups) {
-  const DType dtype = floating_dtype({&x, &weight, &bias});
-  const Window window = window_of(x, weight, stride, padding, dilation);
+Dims convolved_shape(const Tensor& x, const Tensor& weight, const Tensor& bias,
+                     const Window& window, int64_t groups) {
   require(groups >= 1, "groups is ", groups, ", but must be at least 1");
   const int64_t filters = weight.shape[0];
   require(x.shape[1] % groups == 0 && x.shape[1] / groups == weight.shape[1],
@@ -30,8 +30,30 @@ Value convolution(const Value& x, const Value& weight, const Value& bias, Ints s
           " filters do not divide into ", groups, " groups");
   require(!bias.defined() || bias.shape == Dims{filters}, "bias is ", bias.shape,
           ", but weight, of shape ", weight.shape, ", needs (", filters, ")");
-  const Dims shape = windowed_shape(x.shape, filters, window, false);
-  return convolve(x, weight, bias, window, shape, dtype);
+  return windowed_shape(x.shape, filters, window, false);
+}
+
+Value convolution(const Value& x, const Value& weight, const Value& bias, Ints stride, Ints padding,
+                  Ints dilation, int64_t groups) {
+  const DType dtype = floating_dtype({&x, &weight, &bias});
+  const Window window = window_of(x, weight, stride, padding, dilation);
+  return convolve(x, weight, bias, window, convolved_shape(x, weight, bias, window, groups), dtype);
+}
+
+Value fused_convolution(const Value& x, const Value& weight, const Value& bias, Ints stride,
+                        Ints padding, Ints dilation, int64_t groups, const Value& scale,
+                        const Value& shift, const Value& residual,
+                        std::optional<std::string_view> activation) {
+  const DType dtype = floating_dtype({&x, &weight, &bias});
+  const Window window = window_of(x, weight, stride, padding, dilation);
+  const Dims shape = convolved_shape(x, weight, bias, window, groups);
+  const Finish finish(scale, shift, residual, activation);
+  finish.check_channels(shape[1]);
+  if (!finish.suits_kernel({&x, &weight, &bias}, shape)) {
+    return finish.in_ops(convolve(x, weight, bias, window, shape, dtype), 1);
+  }
+  return x.backend().run(
+      family::Convolve{x, weight, window, shape, dtype, finish.as_epilogue(bias)});
 }
 
 Dims spread_shape(const Dims& x_shape, int64_t filters, const Window& window, const Dims& extra) {
@@ -86,6 +108,12 @@ const OpDefinitions kConvolutionOps([](Registry& registry) {
                   convolution, kDifferentiable,
                   "Slides weight, (filters, channels / groups, window...), over x, (batch, "
                   "channels, 1 to 3 spatial axes), padded with zeros on both sides.");
+  registry.define(
+      "fused_convolution(x, weight, bias=none, stride=1, padding=0, dilation=1, groups=1, "
+      "scale=none, shift=none, residual=none, activation=none)",
+      fused_convolution, kDifferentiable,
+      "activation(convolution(...) * scale + shift + residual), where scale and shift have an "
+      "element for each filter. See fused_linear.");
   registry.define(
       "transposed_convolution(x, weight, bias=none, stride=1, padding=0, output_padding=0, "
       "dilation=1, groups=1)",

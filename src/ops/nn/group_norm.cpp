@@ -6,7 +6,7 @@
 #include "ops/core/pointwise.h"
 #include "ops/core/promotion.h"
 #include "ops/core/shapes.h"
-#include "ops/nn/batch_norm.h"
+#include "ops/nn/row_norms.h"
 
 namespace tn {
 namespace {
@@ -29,13 +29,13 @@ Value group_norm(const Value& x, int64_t groups, const Value& gamma, const Value
   check("gamma", gamma);
   check("beta", beta);
 
-  // Each group of each image is a channel of a batch norm.
+  // Each group of each image is a row.
   const int64_t count = x.size() == 0 ? 0 : x.shape[0] * groups;
   const Dims lines{count, count == 0 ? 0 : x.size() / count};
   const Dims per_channel = with_size(Dims(x.rank(), 1), 1, channels);
   return saving_narrow({x, gamma, beta}, [dtype, lines, per_channel, epsilon](Values inputs) {
     const Value matrix = reshape_to(astype(inputs[0], compute_type(dtype)), lines);
-    Value y = reshape_to(standardize(matrix, 0, epsilon), inputs[0].shape);
+    Value y = reshape_to(standardize_rows(matrix, epsilon), inputs[0].shape);
     if (inputs[1].defined()) y = y * reshape_to(inputs[1], per_channel);
     if (inputs[2].defined()) y = y + reshape_to(inputs[2], per_channel);
     return astype(y, dtype);

@@ -31,5 +31,6 @@ Rows einsum_rows();
 Rows region_rows();
 Rows factorization_rows();
 Rows loss_rows();
+Rows transformer_rows();
 
 }  // namespace tenon::test

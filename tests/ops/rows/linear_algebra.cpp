@@ -245,6 +245,8 @@ Rows linear_algebra_rows() {
                   {signed_bytes({5}), bytes({2, 5, 3}), signed_bytes({1}), bytes({})},
                   {bytes({2, 5}), bytes({5}), none(), bytes({1})},
                   {bytes({2, 0}), bytes({0, 3})},
+                  {bytes({3, 39, 131}), signed_bytes({131, 77}), bytes({39}), signed_bytes({77})},
+                  {signed_bytes({61, 2001}), bytes({2001, 33}), signed_bytes({}), bytes({})},
                   {bytes({2, 3, 700}, 250), bytes({700, 5}, 250)},
                   {signed_bytes({3, 600}, 120), bytes({2, 600, 5}, 0, 9),
                    signed_bytes({}, -128, -128), bytes({5}, 250)},

@@ -178,6 +178,9 @@ Rows pointwise_rows() {
       unary("sigmoid", kFloating, F(sigmoid(a)), {.ulps = 3}),
       unary("softplus", kFloating, F(softplus(a)), {.ulps = 4}),
       unary("softsign", kFloating, F(a / (1 + std::fabs(a))), {.ulps = 1}),
+      unary("relu6", kFloating, F(a <= 0 ? 0 : (a >= 6 ? 6 : a)), {.a = {-4, 10}}),
+      unary("hard_swish", kFloating, F(a * (a <= -3 ? 0 : (a >= 3 ? 1 : (a + 3) / 6))),
+            {.ulps = 2, .a = {-5, 5}}),
       unary("gelu", kFloating, F(a / 2 * std::erfc(-a / std::sqrt(2))),
             {.ulps = 2, .magnitude = F(a)}),
       unary(

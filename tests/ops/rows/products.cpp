@@ -23,6 +23,10 @@ std::vector<Call> matmul_stress() {
       {input({3, 17}), input({17, 5003})},    {input({5003, 17}), input({17, 3})},
       {input({401, 523}), input({523})},      {input({523}), input({523, 401})},
       {input({100003}), input({100003})},     {input({301, 5, 7}), input({301, 7, 9})}};
+  // A few rows, with B cut along its depth and across its columns.
+  calls.push_back({input({3, 301}), input({301, 1031})});
+  calls.push_back({input({2, 61}), input({61, 4201})});
+  calls.push_back({input({3, 4, 4203}), input({3, 4203, 33})});
   Random random("matmul shapes");
   for (int i = 0; i < 40; ++i) {
     const int64_t inner = awkward_size(random);
@@ -38,6 +42,7 @@ std::vector<Call> matmul_stress() {
 std::vector<Call> linear_stress() {
   std::vector<Call> calls{{input({128, 784}), input({67, 784}), input({67})},
                           {input({1, 1031}), input({257, 1031}), input({257})}};
+  calls.push_back({input({3, 4203}), input({37, 4203}), input({37})});
   Random random("linear shapes");
   for (int i = 0; i < 12; ++i) {
     const int64_t inputs = awkward_size(random);

@@ -73,9 +73,7 @@ const OperatorDefinitions kActivations("", [](Operators& onnx) {
     return cast(hard_sigmoid(call[0], call.real("alpha", 0.2F), call.real("beta", 0.5)),
                 call[0].dtype());
   });
-  onnx.define("HardSwish", [](const Call& call) {
-    return cast(call[0] * hard_sigmoid(call[0], 1.0 / 6, 0.5), call[0].dtype());
-  });
+  onnx.define_unary("HardSwish", "hard_swish");
   onnx.define("Mish", [](const Call& call) {
     return cast(call[0] * op<"tanh">(op<"softplus">(widened(call[0]))), call[0].dtype());
   });

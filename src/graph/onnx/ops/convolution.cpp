@@ -4,14 +4,18 @@
 
 namespace tn::graph::onnx {
 
-Array convolve(const Call& call, const Array& x, const Array& weight, const Array& bias) {
+Array convolve(const Call& call, const Array& x, const Array& weight, const Array& bias,
+               const Finishing& finish) {
   const Sliding s = sliding_of(call, x.shape(), sizes_between(weight.shape(), 2, weight.rank()));
   const int64_t groups = call.integer("group", 1);
-  if (s.is_padded_evenly()) {
-    return op<"convolution">(x, weight, bias, s.strides, s.before, s.dilations, groups);
+  const Array images = s.is_padded_evenly() ? x : op<"pad">(x, s.before, s.after);
+  const Dims padding = s.is_padded_evenly() ? s.before : Dims{0};
+  if (finish.is_empty()) {
+    return op<"convolution">(images, weight, bias, s.strides, padding, s.dilations, groups);
   }
-  return op<"convolution">(op<"pad">(x, s.before, s.after), weight, bias, s.strides, 0, s.dilations,
-                           groups);
+  return op<"fused_convolution">(images, weight, bias, s.strides, padding, s.dilations, groups,
+                                 finish.scale, finish.shift, finish.residual,
+                                 finish.activation_argument());
 }
 
 namespace {

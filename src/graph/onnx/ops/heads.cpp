@@ -51,6 +51,9 @@ Arrays Attention::apply(const Array& queries, const Array& keys, const Array& va
   if (allowed.defined()) {
     added = where(allowed, added.defined() ? added : scalar_of(0, DType::kFloat32), -kInfinity);
   }
+  if (softcap <= 0 && kept_stage < 0 && queries.size(0) == keys.size(0)) {
+    return {cast(op<"attention">(queries, keys, values, added, false, scale), queries.dtype()), {}};
+  }
   advance(product(widened(queries) * scale, swap_axes(widened(keys), 2, 3)));
   advance(softcap > 0 ? op<"tanh">(scores / softcap) * softcap : scores);
   advance(added.defined() ? scores + added : scores);
