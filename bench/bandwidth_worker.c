@@ -8,7 +8,7 @@
 
 #include "turns.h"
 
-enum { BYTES = 512 << 20, HUGE_PAGE = 2 << 20, STREAMS = 4, LINE = 8, MAX_THREADS = 1024 };
+enum { BYTES = 512 << 20, HUGE_PAGE = 2 << 20, STREAMS = 8, LINE = 8, MAX_THREADS = 1024 };
 
 typedef struct {
   pthread_t thread;

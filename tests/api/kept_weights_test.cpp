@@ -15,7 +15,7 @@ struct WeightedLayer {
   }
 };
 
-// A few rows, many, a deep product, a convolution, Winograd's two arrangements, and 8 bits.
+// A few rows, many, a deep product, a convolution, Winograd's three arrangements, and 8 bits.
 const WeightedLayer kWeightedLayers[] = {
     {"linear", {13, 301}, {211, 301}},
     {"matmul", {701, 67}, {67, 45}},
@@ -23,6 +23,7 @@ const WeightedLayer kWeightedLayers[] = {
     {"convolution", {1, 9, 8, 8}, {40, 9, 2, 2}},
     {"convolution", {2, 16, 18, 18}, {17, 16, 3, 3}},
     {"convolution", {1, 130, 10, 10}, {35, 130, 3, 3}},
+    {"convolution", {1, 33, 150}, {35, 33, 7}},
     {"integer_matmul", {7, 131}, {131, 50}, TN_INT8}};
 
 int64_t bytes_in_use() { return memory_stat(TN_STAT_BYTES_IN_USE); }

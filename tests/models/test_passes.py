@@ -180,6 +180,13 @@ class PassesTest(ModelTest):
         for shape in ((8,), (2, 3, 8), (1, 1, 1)):
             self.ops_of(nodes, w=noise(3, 3, 3), b=noise(*shape), **stored)
 
+    def test_a_scale_and_a_shift_join_their_convolution(self):
+        nodes = [node("Conv", "x w", "c"), node("Mul", "g c", "d"), node("Add", "d b", "y")]
+        ops = self.ops_of(nodes, w=noise(4, 3, 1), g=noise(4, 1), b=noise(1, 4, 1))
+        self.assertEqual((ops["fused_convolution"], ops["multiply"], ops["add"]), (1, 0, 0))
+        for g, b in (((8,), (4, 1)), ((4, 1), (2, 4, 8))):
+            self.ops_of(nodes, w=noise(4, 3, 1), g=noise(*g), b=noise(*b))
+
     def test_a_value_that_is_also_an_output_is_not_fused_away(self):
         ops = self.ops_of(STANDARDIZE, "standard variance")
         self.assertEqual(ops["layer_norm"], 0)

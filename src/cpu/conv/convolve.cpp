@@ -6,6 +6,7 @@
 #include "cpu/conv/depthwise.h"
 #include "cpu/conv/window_walk.h"
 #include "cpu/conv/winograd.h"
+#include "cpu/conv/winograd_line.h"
 #include "cpu/cpu_backend.h"
 #include "cpu/gemm/gemm.h"
 
@@ -162,6 +163,9 @@ Tensor run_convolve(CpuBackend& /*device*/, const family::Convolve& call) {
     return depthwise_convolve(x, weight, call.epilogue, call.window, call.y_shape);
   if (suits_winograd(x.dtype, x.shape, weight.shape, call.window, call.y_shape)) {
     if (Tensor y = winograd_convolve(x, weight, call.epilogue, call.y_shape); y.defined()) return y;
+  }
+  if (suits_winograd_line(call)) {
+    if (Tensor y = winograd_convolve_line(call); y.defined()) return y;
   }
   const Tensor filters = grouped(call.weight, call.x->shape[1] / call.weight->shape[1]);
   return correlate(call.x, filters, call.epilogue, call.window, call.y_shape);

@@ -247,7 +247,9 @@ class Correlation {
   std::atomic<bool> is_finite_{true};
 };
 
-bool is_enabled() {
+}  // namespace
+
+bool is_winograd_enabled() {
   static const bool enabled = [] {
     const std::string setting = environment("TENON_WINOGRAD");
     if (!setting.empty() && setting != "0" && setting != "1") {
@@ -258,13 +260,13 @@ bool is_enabled() {
   return enabled;
 }
 
-}  // namespace
-
 bool suits_winograd(DType dtype, const Dims& x_shape, const Dims& weight_shape,
                     const Window& window, const Dims& y_shape) {
   // With fewer channels or tiles, the transforms cost more than the products save.
   constexpr int64_t kLeastChannels = 16;
-  constexpr int64_t kLeastTiles = 4;
+  // Filters that outgrow the caches need more tiles, to pay for fetching four times as much.
+  constexpr int64_t kManyFilters = 1 << 16;
+  const int64_t least_tiles = weight_shape[0] * weight_shape[1] < kManyFilters ? 4 : 8;
   const Dims ones{1, 1};
   const int64_t side = window.size[0];
   if (dtype != DType::kFloat32 || (side != 3 && side != 5) || window.size != Dims{side, side} ||
@@ -275,8 +277,8 @@ bool suits_winograd(DType dtype, const Dims& x_shape, const Dims& weight_shape,
   const int64_t tiles = tile_count(y_shape, side);
   const int64_t tile_size = winograd_tile(side) * winograd_tile(side);
   const bool fills_tiles = 2 * y_shape[0] * y_shape[2] * y_shape[3] >= tiles * tile_size;
-  return std::min(x_shape[1], y_shape[1]) >= kLeastChannels && tiles >= kLeastTiles &&
-         fills_tiles && is_enabled();
+  return std::min(x_shape[1], y_shape[1]) >= kLeastChannels && tiles >= least_tiles &&
+         fills_tiles && is_winograd_enabled();
 }
 
 Tensor winograd_convolve(const Tensor& x, const Tensor& weight, const Epilogue& epilogue,

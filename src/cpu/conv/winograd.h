@@ -13,6 +13,9 @@
 
 namespace tn::cpu {
 
+// False if TENON_WINOGRAD is 0.
+bool is_winograd_enabled();
+
 // Whether the method applies to the three passes of this convolution, and pays.
 bool suits_winograd(DType dtype, const Dims& x_shape, const Dims& weight_shape,
                     const Window& window, const Dims& y_shape);

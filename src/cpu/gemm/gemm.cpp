@@ -77,7 +77,8 @@ class Gemm {
   }
 
   void run_overlapping(int64_t rows_per_group) {
-    pack_all();
+    use_kept_b();
+    if (!is_packed()) pack_all();
     const int64_t task_rows = round_up(2 * kLeastBlockRows, rows_per_group);
     for_each_task(divide_up(rows_, task_rows), [&](int64_t task, T* /*packed*/) {
       const Range own(task * task_rows, task_rows, rows_);

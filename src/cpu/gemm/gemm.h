@@ -56,7 +56,7 @@ void gemm(const Matrices& c, const Matrices& a, const Matrices& b, const Epilogu
           const GemmOptions& options = {});
 
 // c += a b, where c's rows and matrices may overlap each other, as long as each group of
-// `rows_per_group` rows keeps to memory of its own throughout the batch.
+// `rows_per_group` rows keeps to memory of its own throughout the batch. b could be a weight.
 void gemm_overlapping(const Matrices& c, const Matrices& a, const Matrices& b,
                       int64_t rows_per_group);
 

@@ -15,7 +15,7 @@ namespace {
 // Up to this depth no sum leaves int32.
 constexpr int64_t kMostDepth = INT32_MAX / (255 * 255);
 constexpr int64_t kBandBytes = 192 << 10;
-constexpr int64_t kBandUnit = 10;
+constexpr int64_t kBandUnit = 6;
 constexpr int64_t kTaskWork = 1 << 20;
 
 template <class Action>

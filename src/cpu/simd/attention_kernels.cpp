@@ -13,25 +13,11 @@ HWY_BEFORE_NAMESPACE();
 namespace tn::cpu::HWY_NAMESPACE {
 namespace {
 
-// exp(x) for x up to 0, which takes half the instructions of the general function. A result that
-// would be denormal is 0, as it is nothing beside the peak's 1.
+// A weight that would be denormal is nothing beside the peak's 1.
 template <class D>
 HWY_INLINE Lanes<D> exp_of_negative(Lanes<D> x) {
   if constexpr (kIsVectorised<D>) {
-    using V = Lanes<D>;
-    constexpr float kVanishes = -87;
-    // Adding this rounds to an integer, and leaves it in the low bits with float32's exponent bias.
-    constexpr float kRounder = 0x1.8p23F + 127;
-    constexpr float kLn2High = 0x1.62e4p-1F;
-    constexpr double kLn2Low = std::numbers::ln2 - kLn2High;
-    constexpr double kTaylor[] = {1.0 / 5040, 1.0 / 720, 1.0 / 120, 1.0 / 24, 1.0 / 6, 0.5, 1, 1};
-    const V rounded = fma(x, V(1 / std::numbers::ln2), V(kRounder));
-    const V twos = rounded - V(kRounder);
-    const V rest = fma(twos, V(-kLn2Low), fma(twos, V(-kLn2High), x));
-    const V power(
-        hn::BitCast(D(), hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<D>(), rounded.raw))));
-    return V(hn::IfThenZeroElse((x < V(kVanishes)).raw,
-                                (power * float32::polynomial(rest, kTaylor)).raw));
+    return float32::exp_of_negative(x);
   } else {
     return exp(x);
   }

@@ -163,6 +163,35 @@ HWY_INLINE Lanes<D> cos(Lanes<D> x) {
   return all(near) ? value : select(near, value, TN_FROM_LIBM(cos, x));
 }
 
+// The same as polynomial(), as two chains of half the length, for when the wait is what costs.
+template <class V, size_t kCount>
+HWY_INLINE V polynomial_in_halves(V x, const double (&coefficients)[kCount]) {
+  const V square = x * x;
+  V sums[] = {V(coefficients[0]), V(coefficients[1])};
+  TN_UNROLL for (size_t i = 2; i < kCount; ++i) sums[i % 2] =
+      fma(sums[i % 2], square, V(coefficients[i]));
+  return fma(sums[kCount % 2], x, sums[1 - kCount % 2]);
+}
+
+// exp(x) for x up to 0, in half the instructions. A result that would be denormal is 0. The
+// polynomial is the best of its degree for a remainder up to ln(2) / 2.
+template <class D>
+HWY_INLINE Lanes<D> exp_of_negative(Lanes<D> x) {
+  using V = Lanes<D>;
+  constexpr float kVanishes = -87.25;
+  constexpr float kRounder = 0x1.8p23F + 127;  // as in tanh
+  constexpr float kLn2High = 0x1.62e4p-1F;
+  constexpr double kLn2Low = std::numbers::ln2 - kLn2High;
+  constexpr double kFit[] = {0.00138436549, 0.00837415599, 0.041668002, 0.166664313, 0.499999942, 1.00000003};
+  const V rounded = fma(x, V(1 / std::numbers::ln2), V(kRounder));
+  const V twos = rounded - V(kRounder);
+  const V rest = fma(twos, V(-kLn2Low), fma(twos, V(-kLn2High), x));
+  const V power(
+      hn::BitCast(D(), hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<D>(), rounded.raw))));
+  const V value = fma(polynomial_in_halves(rest, kFit), rest * power, power);
+  return V(hn::IfThenZeroElse((x < V(kVanishes)).raw, value.raw));
+}
+
 // With a = |x|, erfc(a) exp(a^2) (a + 2) is nearly flat in (a - 2) / (a + 2). The polynomial
 // interpolates it at 11 Chebyshev nodes for a up to 10.1, past which erfc is 0 in float32.
 template <class V>
@@ -173,10 +202,10 @@ HWY_INLINE V erfc(V x) {
   constexpr float kVanishes = 10.25;
   const V a = select(abs(x) > V(kVanishes), V(kVanishes), abs(x));
   const V reciprocal = V(1) / (a + V(2));
-  const V scaled = polynomial((a - V(2)) * reciprocal, kFit) * reciprocal;
+  const V scaled = polynomial_in_halves((a - V(2)) * reciprocal, kFit) * reciprocal;
   // What rounding the square lost would be magnified by exp.
   const V square = a * a;
-  const V tail = fma(fma(-a, a, square), scaled, scaled) * float32::exp(-square);
+  const V tail = fma(fma(-a, a, square), scaled, scaled) * float32::exp_of_negative(-square);
   return select(x < V(0), V(2) - tail, tail);
 }
 

@@ -149,10 +149,11 @@ typename GemmKernels<T>::Pack pack_from([[maybe_unused]] DType stored) {
 constexpr int64_t kRound = 4;
 
 // Walks through the next block of B, so that it arrives evenly while this one is multiplied. Each
-// round of a tile takes two strides.
+// round of a tile takes a stride in each quarter of it, as memory serves several streams faster.
 struct Lookahead {
   const char* next;
   int64_t stride;
+  int64_t quarter;
 };
 
 // The rows of A under one tile. A short last tile repeats a row, and drops those results.
@@ -210,12 +211,14 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tile(const GemmBlock<T>& block, const Til
   };
   const char* ahead = lookahead.next;
   const int64_t stride = lookahead.stride;
+  const int64_t quarter = lookahead.quarter;
   const int64_t* offset = rows.depth_offsets;
   for (const int64_t* const end = offset + block.depth / kRound * kRound; offset != end;
-       offset += kRound, ahead += 2 * stride) {
-    prefetch(ahead);
-    prefetch(ahead + stride);
-    TN_UNROLL for (int64_t k = 0; k < kRound; ++k) step(offset[k]);
+       offset += kRound, ahead += stride) {
+    TN_UNROLL for (int64_t k = 0; k < kRound; ++k) {
+      prefetch(ahead + k * quarter);
+      step(offset[k]);
+    }
   }
   lookahead.next = ahead;
 #pragma GCC unroll 1
@@ -274,13 +277,13 @@ void multiply_in_place(const GemmBlock<T>& block) {
   constexpr int64_t kLeastDepthToPrefetch = 129;
   const bool prefetches =
       block.depth >= kLeastDepthToPrefetch && block.a_depth[1] == block.a_depth[0] + 1;
-  Lookahead lookahead{reinterpret_cast<const char*>(block.b), 0};
+  Lookahead lookahead{reinterpret_cast<const char*>(block.b), 0, 0};
   if (!block.next_b.empty()) {
     const int64_t rounds = divide_up(block.rows, kTileRows) *
                            divide_up(block.columns, (kSpansTwoPanels<T> ? 2 : 1) * kPanel<T>) *
                            divide_up(block.depth, kRound);
-    lookahead = {reinterpret_cast<const char*>(block.next_b.data()),
-                 static_cast<int64_t>(block.next_b.size_bytes()) / (2 * rounds)};
+    const int64_t quarter = static_cast<int64_t>(block.next_b.size_bytes()) / kRound;
+    lookahead = {reinterpret_cast<const char*>(block.next_b.data()), quarter / rounds, quarter};
   }
   for (int64_t first = 0; first < block.rows;) {
     // Two short tiles cost less than a whole one and a nearly empty one.

@@ -23,6 +23,13 @@ using Words = hn::ScalableTag<int32_t>;
 using Halves = hn::Repartition<int16_t, Words>;
 constexpr int64_t kWordLanes = hn::MaxLanes(Words());
 
+// Otherwise GCC forms all of a step's products before it adds any, and runs out of registers.
+HWY_INLINE void finish_sum([[maybe_unused]] hn::Vec<Words>& sum) {
+#if HWY_COMPILER_GCC_ACTUAL && HWY_ARCH_X86
+  asm volatile("" : "+v"(sum.raw));
+#endif
+}
+
 // Where a target cannot add a word's two products at once, `others` takes some of them.
 template <int64_t kRows>
 HWY_NOINLINE void multiply_tile(const IntegerBlock& block, int64_t first) {
@@ -39,11 +46,15 @@ HWY_NOINLINE void multiply_tile(const IntegerBlock& block, int64_t first) {
     const hn::Vec<Halves> weights[] = {hn::LoadU(Halves(), b),
                                        hn::LoadU(Halves(), b + 2 * kWordLanes)};
     TN_UNROLL for (int64_t row = 0; row < kRows; ++row) {
-      int32_t word = 0;
+      // As a float, since some processors broadcast those without an arithmetic unit.
+      float word = 0;
       std::memcpy(&word, a[row] + k, sizeof(word));
-      const auto steps = hn::BitCast(Halves(), hn::Set(d, word));
-      TN_UNROLL for (int v = 0; v < 2; ++v) sums[row][v] =
-          hn::ReorderWidenMulAccumulate(d, steps, weights[v], sums[row][v], others[row][v]);
+      const auto steps = hn::BitCast(Halves(), hn::Set(hn::RebindToFloat<Words>(), word));
+      TN_UNROLL for (int v = 0; v < 2; ++v) {
+        sums[row][v] =
+            hn::ReorderWidenMulAccumulate(d, steps, weights[v], sums[row][v], others[row][v]);
+        finish_sum(sums[row][v]);
+      }
     }
   }
   int32_t spilled[kRows][2 * kWordLanes];
@@ -65,9 +76,9 @@ HWY_NOINLINE void multiply_tile(const IntegerBlock& block, int64_t first) {
   }
 }
 
-// Each product needs a register before it is added, which leaves room for five rows.
+// 12 sums, 2 vectors of B, a broadcast of A and one product fill 16 registers.
 void multiply(const IntegerBlock& block) {
-  constexpr int64_t kTall = 5;
+  constexpr int64_t kTall = 6;
   constexpr int64_t kShort = 2;
   int64_t first = 0;
   for (; block.rows - first > kShort; first += kTall) multiply_tile<kTall>(block, first);

@@ -112,7 +112,7 @@ const WindowKernels<T>& window_kernels();
 // ---- Matrix products.
 
 inline constexpr int64_t kTileRows = 6;
-inline constexpr int64_t kMostBlockDepth = 288;
+inline constexpr int64_t kMostBlockDepth = 384;
 
 // C = A B, plus C itself if `adds`, or else plus a row of `bias` unless that is null.
 template <class T>

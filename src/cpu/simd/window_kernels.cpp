@@ -17,7 +17,7 @@ using Width = std::integral_constant<int, kWidth>;
 
 // Calls `body(As<V>(), Width<n>(), offset in the image, offset in y, channel)` for n windows at a
 // time, which share the work of going through the taps, and hide each other's latency.
-template <class T, class Body>
+template <class T, bool kGoesWide = false, class Body>
 HWY_INLINE void for_windows(const WindowRun& run, int64_t channels, Body&& body) {
   constexpr int kAtOnce = 4;
   const auto take = [&](auto width, int64_t window) HWY_ATTR {
@@ -26,6 +26,10 @@ HWY_INLINE void for_windows(const WindowRun& run, int64_t channels, Body&& body)
     });
   };
   int64_t window = 0;
+  if constexpr (kGoesWide) {
+    for (; window + 2 * kAtOnce <= run.count; window += 2 * kAtOnce)
+      take(Width<2 * kAtOnce>(), window);
+  }
   for (; window + kAtOnce <= run.count; window += kAtOnce) take(Width<kAtOnce>(), window);
   for (; window < run.count; ++window) take(Width<1>(), window);
 }
@@ -125,7 +129,7 @@ void weighted_spread(T* sums, const T* grad, const T* weights, const WindowRun& 
 template <class T>
 void weighted_sum(T* y, const T* image, const T* weights, const T* bias, const WindowRun& run,
                   int64_t channels) {
-  for_windows<T>(run, channels,
+  for_windows<T, std::is_same_v<T, float>>(run, channels,
                  [=]<class V, int kWidth>(As<V> /*type*/, Width<kWidth> /*width*/, int64_t from,
                                           int64_t at, int64_t channel) HWY_ATTR {
                    V sums[kWidth];

@@ -293,6 +293,32 @@ constexpr WinogradKernels kForWindow{from_images<FromInputs>, from_images<Evalua
 
 constexpr std::array kWinograd{kForWindow<3>, kForWindow<5>};
 
+// Four outputs at a time share the loads. The matrix has zeros beyond its last output.
+HWY_FLATTEN bool mix(const Mixture& mixture, float* const* to, const float* const* from,
+                     int64_t length) {
+  constexpr int kAtOnce = 4;
+  static_assert(kMostMixed >= 2 * kAtOnce);
+  bool is_finite = true;
+  for (int first = 0; first < mixture.outputs; first += kAtOnce) {
+    for_lanes<float>(length, [&]<class Part>(As<Part> /*type*/, int64_t i) HWY_ATTR {
+      Part sums[kAtOnce];
+      TN_UNROLL for (Part& sum : sums) sum = Part(0);
+      for (int input = 0; input < mixture.inputs; ++input) {
+        const Part value = load<Part>(from[input] + i);
+        TN_UNROLL for (int j = 0; j < kAtOnce; ++j) sums[j] =
+            fma(Part(mixture.factors[first + j][input]), value, sums[j]);
+      }
+      TN_UNROLL for (int j = 0; j < kAtOnce; ++j) {
+        if (first + j < mixture.outputs) store(sums[j], to[first + j] + i);
+      }
+      is_finite &= all((sums[0] + sums[1] + (sums[2] + sums[3])) * Part(0) == Part(0));
+    });
+  }
+  return is_finite;
+}
+
+constexpr Mixer kMixer = mix;
+
 }  // namespace
 }  // namespace tn::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -309,6 +335,8 @@ const auto& winograd_table(Target target) { TN_RETURN_FOR(target, kWinograd) }
 const WinogradKernels& winograd_kernels(Target target, int64_t window) {
   return winograd_table(target)[window == 3 ? 0 : 1];
 }
+
+Mixer mixer() { TN_RETURN_FOR(active_target(), kMixer) }
 
 }  // namespace tn::cpu
 #endif

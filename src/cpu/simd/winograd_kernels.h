@@ -61,4 +61,18 @@ struct WinogradKernels {
 // Their panels are as wide as that target's matrix product's.
 const WinogradKernels& winograd_kernels(Target target, int64_t window);
 
+inline constexpr int kMostMixed = 9;
+
+// A small matrix that turns some rows into others, for the transforms along one axis.
+struct Mixture {
+  int outputs;
+  int inputs;
+  float factors[kMostMixed][kMostMixed] = {};
+};
+
+// False if a result is not finite.
+using Mixer = bool (*)(const Mixture& mixture, float* const* to, const float* const* from,
+                       int64_t length);
+Mixer mixer();
+
 }  // namespace tn::cpu

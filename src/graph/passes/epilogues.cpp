@@ -2,6 +2,7 @@
 //
 //   activation(batch_norm(product + bias + addend) + residual)
 //
+// A convolution may have a product and a sum in place of the batch norm, as gamma and beta alone.
 // No shape is known until the run, which therefore decides what the kernel can take. An addend is
 // usually a bias or else a residual.
 #include "graph/layers.h"
@@ -57,13 +58,28 @@ Match open_product(const Patterns& graph, ValueId value, Slot next) {
 }
 
 Match join_sum(const Patterns& graph, const Node& add) {
-  for (const Slot slot : {kAddend, kResidual}) {
+  for (const Slot slot : {kAddend, kBeta, kResidual}) {
     for (int first = 0; first < 2; ++first) {
-      if (Match fused = open_product(graph, add.inputs[first], slot)) {
-        fused->inputs[slot] = add.inputs[1 - first];
-        return fused;
-      }
+      Match fused = open_product(graph, add.inputs[first], slot);
+      if (!fused || (slot == kBeta && fused->inputs[kGamma] == kNoValue)) continue;
+      fused->inputs[slot] = add.inputs[1 - first];
+      return fused;
     }
+  }
+  return std::nullopt;
+}
+
+Match open_convolution(const Patterns& graph, ValueId value) {
+  const Match fused = open_product(graph, value, kGamma);
+  return fused && fused->name == std::string_view("FusedConv") ? fused : std::nullopt;
+}
+
+Match join_scale(const Patterns& graph, const Node& multiply) {
+  for (int first = 0; first < 2; ++first) {
+    Match fused = open_convolution(graph, multiply.inputs[first]);
+    if (!fused) continue;
+    fused->inputs[kGamma] = multiply.inputs[1 - first];
+    return fused;
   }
   return std::nullopt;
 }
@@ -72,11 +88,8 @@ Match join_batch_norm(const Patterns& graph, const Node& norm) {
   const auto has = [&](const char* name, int64_t usual) {
     return norm.attribute(name) == nullptr || norm.attribute(name)->integers == IntList{usual};
   };
-  Match fused = open_product(graph, norm.inputs[0], kGamma);
-  if (!fused || fused->name != std::string_view("FusedConv") || !has("training_mode", 0) ||
-      !has("spatial", 1)) {
-    return std::nullopt;
-  }
+  Match fused = open_convolution(graph, norm.inputs[0]);
+  if (!fused || !has("training_mode", 0) || !has("spatial", 1)) return std::nullopt;
   std::copy(norm.inputs.begin() + 1, norm.inputs.end(), fused->inputs.begin() + kGamma);
   if (const Attribute* epsilon = norm.attribute("epsilon")) fused->attributes.push_back(*epsilon);
   return fused;
@@ -97,18 +110,18 @@ class Steps {
     }
     finish_.residual = call.optional(kResidual);
     if (call.has("activation")) finish_.activation = call.text("activation");
-    const bool has_norm = call.has_input(kGamma);
-    if (!has_norm && !finish_.residual.defined()) std::swap(finish_.residual, addend_);
+    if (!call.has_input(kGamma) && !finish_.residual.defined()) {
+      std::swap(finish_.residual, addend_);
+    }
     is_usual_ = !addend_.defined() && (!bias_.defined() || bias_.shape() == Dims{channels});
-    for (int slot = kGamma; has_norm && slot <= kVariance; ++slot) {
-      is_usual_ = is_usual_ && call[slot].shape() == Dims{channels} &&
-                  call[slot].dtype() == compute_type(call[kX].dtype()) &&
-                  call[slot].dtype() == call[kX].dtype();
+    if (!is_usual_ || !call.has_input(kGamma)) return;
+    if (call.has_input(kMean)) {
+      take_batch_norm(channels);
+    } else if (call.has_input(kBeta) && is_vector(call[kGamma]) && is_vector(call[kBeta])) {
+      finish_.scale = reshape(call[kGamma], {channels});
+      finish_.shift = reshape(call[kBeta], {channels});
     }
-    if (has_norm && is_usual_) {
-      finish_.scale = call[kGamma] * op<"rsqrt">(call[kVariance] + epsilon());
-      finish_.shift = call[kBeta] - call[kMean] * finish_.scale;
-    }
+    is_usual_ = finish_.scale.defined();
   }
 
   // Whether the bias and finish() are all that there is to do.
@@ -119,11 +132,14 @@ class Steps {
   // What follows the node's own bias, as the nodes that were joined would have done it.
   Array one_by_one(Array y) const {
     if (call_.has_input(kAddend)) y = y + call_[kAddend];
-    if (call_.has_input(kGamma)) {
+    if (call_.has_input(kMean)) {
       const auto vector = [&](Slot slot) { return reshape(call_[slot], {call_[slot].size()}); };
       y = cast(op<"batch_norm">(y, vector(kMean), vector(kVariance), vector(kGamma), vector(kBeta),
                                 epsilon()),
                y.dtype());
+    } else if (call_.has_input(kGamma)) {
+      y = y * call_[kGamma];
+      if (call_.has_input(kBeta)) y = y + call_[kBeta];
     }
     if (call_.has_input(kResidual)) y = y + call_[kResidual];
     return finish_.activation.empty() ? y : run_op(find_op(finish_.activation), {y});
@@ -131,6 +147,17 @@ class Steps {
 
  private:
   double epsilon() const { return call_.real("epsilon", 1e-5F); }
+
+  // A scale and a shift in 16 bits would be too coarse.
+  void take_batch_norm(int64_t channels) {
+    const DType dtype = call_[kX].dtype();
+    for (int slot = kGamma; slot <= kVariance; ++slot) {
+      if (call_[slot].shape() != Dims{channels} || call_[slot].dtype() != dtype) return;
+    }
+    if (dtype != compute_type(dtype)) return;
+    finish_.scale = call_[kGamma] * op<"rsqrt">(call_[kVariance] + epsilon());
+    finish_.shift = call_[kBeta] - call_[kMean] * finish_.scale;
+  }
 
   const Call& call_;
   Array bias_;
@@ -174,6 +201,7 @@ const OperatorDefinitions kFusedProducts("tenon", [](Operators& fused) {
 
 Match match_epilogue(const Patterns& graph, const Node& node) {
   if (Patterns::is(node, "Add", 2)) return join_sum(graph, node);
+  if (Patterns::is(node, "Mul", 2)) return join_scale(graph, node);
   if (Patterns::is(node, "BatchNormalization", 5)) return join_batch_norm(graph, node);
   const char* activation = activation_of(node);
   Match fused = activation == nullptr ? std::nullopt : open_product(graph, node.inputs[0], kSlots);

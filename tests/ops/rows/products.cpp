@@ -114,6 +114,12 @@ std::vector<Call> convolution_stress() {
   calls.push_back({input({7, 17, 6, 10}), input({21, 17, 3, 3})});
   calls.push_back({input({1, 301, 8, 7}), input({19, 301, 3, 3}), input({19}), 1, 1});
   calls.push_back({input({9, 17, 15, 16}), input({291, 17, 3, 3}), none(), 1, 1});
+  // Along one axis: each length of piece, several pieces, and dilations.
+  calls.push_back({input({3, 77, 43}), input({75, 77, 3}), input({75}), 1, 1});
+  calls.push_back({input({1, 57, 1, 127}), input({59, 57, 1, 4}), none(), 1, ints({0, 3})});
+  calls.push_back({input({1, 47, 135, 1}), input({45, 47, 5, 1}), input({45}), 1, 0, 2});
+  calls.push_back({input({2, 33, 71}), input({35, 33, 7}), none(), 1, 9, 3});
+  calls.push_back({input({1, 32, 130}), input({33, 32, 11}), input({33}), 1, 5});
   calls.push_back({input({3, 18, 53, 62}), input({17, 18, 3, 3}), input({17}), 1, 1});
   return calls;
 }

@@ -118,7 +118,7 @@ Row attention_row() {
                  attending({2}, 1, 5, 7, 4, 4, {flags({5, 1})}),
                  attending({1}, 1, 2, 3, 4, 4, {none(), false, none(), 1, 0, seeded}),
                  // Too wide for the CPU's kernel.
-                 attending({1}, 2, 5, 6, 301, 3, {flags({6}), true, none(), 0.5, 1, seeded}),
+                 attending({1}, 2, 5, 6, 401, 3, {flags({6}), true, none(), 0.5, 1, seeded}),
                  attending({2}, 1, 3, 0, 4, 2), attending({2}, 1, 0, 3, 4, 2),
                  attending({0, 2}, 2, 3, 3, 4, 2), attending({2}, 1, 3, 2, 0, 2)},
       .refusals = {{{heads, input({2, 3, 5}), heads}, {"widths", "(2, 3, 5)"}},
