@@ -1,5 +1,5 @@
-/* Measures how fast the threads can read memory. Each sums its share of a buffer far larger than the
- * caches, in several streams at once, which is faster than one. A step is one byte. */
+/* Measures how fast the threads can read memory. Each sums its share of a buffer far larger than
+ * the caches, in several streams at once, which is faster than one. A step is one byte. */
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -9,11 +9,11 @@ import json
 import sys
 
 import numpy as np
-from model_inputs import file_of, in_dtype, inputs_for
-from turns import Steps, serve
 
 from binding import RECORD, call, run, tenon
+from model_inputs import file_of, in_dtype, inputs_for
 from tenon_model import TRAINING, WEIGHT, Model, from_numpy, to_numpy
+from turns import Steps, serve
 
 # The version, the number of trained weights, and the step.
 Ready = tuple[str, int, Steps]
@@ -26,7 +26,7 @@ def labels_for(inputs: list[np.ndarray]) -> np.ndarray:
 
 def tuning_in_tenon(model: Model, inputs: list[np.ndarray], rate: float) -> tuple[int, Steps]:
     trained = [each for each in model.parameters if each.role == WEIGHT]
-    weights = [model.parameter(each.name) for each in trained]
+    weights = [model.parameter(each.name).requiring_grad() for each in trained]
     moments = [[from_numpy(np.zeros(each.shape, np.float32)) for _ in range(2)] for each in trained]
     arrays, labels = [from_numpy(x) for x in inputs], from_numpy(labels_for(inputs))
     numbers = itertools.count(1)

@@ -4,7 +4,6 @@ import itertools
 import math
 import statistics
 
-from cases import MODEL_GROUPS
 from entrants import ONE_RANK, PEAK, TENON
 from measure import Measurement, Result
 
@@ -44,7 +43,7 @@ def row(measurement: Measurement, result: Result) -> dict[str, str]:
         rate, share = ("GB/s", "bandwidth") if case.bytes_read else ("GFLOP/s", "FMA peak")
         cells[rate] = significant(work / result.median / 1e9)
         cells[f"% of {share}"] = with_spread(peak.over(result), 100 * work)
-    if is_network or measurement.group in MODEL_GROUPS:
+    if is_network:
         cells["Peak MB"] = f"{result.peak_bytes / 1e6:.0f}"
     if measurement.group == "ranks":
         ranks = 1 if result.variant == ONE_RANK else 2

@@ -13,8 +13,12 @@ constexpr size_t kMostDerivedKeys = 256;
 constexpr int64_t kMostDerivedGrowth = 6;
 
 struct Derivatives {
-  std::map<DerivedKey, Storage> by_key;  // undefined for what has been asked for only once
+  std::map<DerivedKey, std::vector<Tensor>> by_key;  // empty for what has been asked for only once
   int64_t bytes = 0;
+
+  int64_t room_beside(const Storage& source) const {
+    return kMostDerivedGrowth * source.bytes() - bytes;
+  }
 };
 
 // Buffers are freed with the lock released, as freeing one may come back here.
@@ -31,45 +35,62 @@ DerivedTable& derived_table() {
 
 }  // namespace
 
+void append_layout(DerivedKey& key, const Tensor& tensor) {
+  key.insert(key.end(), {static_cast<int64_t>(tensor.dtype), tensor.offset, tensor.rank()});
+  key.insert(key.end(), tensor.shape.begin(), tensor.shape.end());
+  key.insert(key.end(), tensor.strides.begin(), tensor.strides.end());
+}
+
 DerivedKey derived_key(const void* method, const Tensor& source) {
-  DerivedKey key{reinterpret_cast<intptr_t>(method), static_cast<int64_t>(source.dtype),
-                 source.offset, source.rank()};
-  key.insert(key.end(), source.shape.begin(), source.shape.end());
-  key.insert(key.end(), source.strides.begin(), source.strides.end());
+  constexpr size_t kUsualLength = 32;
+  DerivedKey key;
+  key.reserve(kUsualLength);
+  key.push_back(reinterpret_cast<intptr_t>(method));
+  append_layout(key, source);
   return key;
+}
+
+Recollection recall_derived(const Storage& source, const DerivedKey& key) {
+  if (source.is_borrowed()) return {};
+  DerivedTable& table = derived_table();
+  source.note_derived();
+  const std::lock_guard lock(table.mutex);
+  Derivatives& known = table.by_buffer[source.id()];
+  const auto found = known.by_key.find(key);
+  if (found != known.by_key.end()) return {found->second, known.room_beside(source)};
+  if (known.by_key.size() < kMostDerivedKeys) known.by_key[key] = {};
+  return {};
+}
+
+void keep_derived(const Storage& source, const DerivedKey& key,
+                  const std::vector<Tensor>& tensors) {
+  int64_t bytes = 0;
+  for (const Tensor& tensor : tensors) bytes += tensor.storage.bytes();
+  DerivedTable& table = derived_table();
+  source.note_derived();
+  const std::lock_guard lock(table.mutex);
+  Derivatives& known = table.by_buffer[source.id()];
+  std::vector<Tensor>& kept = known.by_key[key];
+  if (!kept.empty() || bytes > known.room_beside(source)) return;
+  kept = tensors;
+  known.bytes += bytes;
 }
 
 Storage derived_from(const Storage& source, const DerivedKey& key, int64_t bytes,
                      FunctionRef<void(std::byte*)> fill) {
-  if (source.is_borrowed()) return {};
-  DerivedTable& table = derived_table();
-  source.note_derived();
-  {
-    const std::lock_guard lock(table.mutex);
-    Derivatives& known = table.by_buffer[source.id()];
-    const auto found = known.by_key.find(key);
-    if (found == known.by_key.end()) {
-      if (known.by_key.size() < kMostDerivedKeys) known.by_key.emplace(key, Storage());
-      return {};
-    }
-    if (found->second.defined()) return found->second;
-    if ((known.bytes + bytes) / kMostDerivedGrowth > source.bytes()) return {};
-  }
-  Storage made;
+  const Recollection found = recall_derived(source, key);
+  if (!found.kept.empty()) return found.kept[0].storage;
+  if (bytes > found.room) return {};
+  Tensor made;
   try {
-    made = Storage(source.backend(), bytes);
+    made = empty({bytes}, DType::kUint8, source.backend());
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kOutOfMemory) throw;
     return {};
   }
   fill(made.data());
-  const std::lock_guard lock(table.mutex);
-  Derivatives& known = table.by_buffer[source.id()];
-  if (Storage& kept = known.by_key[key]; !kept.defined()) {
-    kept = made;
-    known.bytes += bytes;
-  }
-  return made;
+  keep_derived(source, key, {made});
+  return made.storage;
 }
 
 void drop_derived(uint64_t buffer_id) noexcept {

@@ -2,8 +2,9 @@
 //
 // The queries of all the heads that share their keys count as the rows of one matrix. A block of
 // keys and values is packed, and bands of rows go past it, so that only one band's scores ever
-// exist. Each row keeps its greatest score so far and the sum of its powers, and rescales its result
-// when a later block brings a greater one. The gradient makes the scores again from those two.
+// exist. Each row keeps its greatest score so far and the sum of its powers, and rescales its
+// result when a later block brings a greater one. The gradient makes the scores again from those
+// two.
 #include "array/families/attend.h"
 
 #include <limits>
@@ -21,7 +22,8 @@ namespace tn::cpu {
 namespace {
 
 constexpr int64_t kMostKeys = 256;
-// Forward, a band's scores stay in the L1 cache. Backward, a band is also the depth of two products.
+// Forward, a band's scores stay in the L1 cache. Backward, a band is also the depth of two
+// products.
 constexpr int64_t kForwardBand = 24;
 constexpr int64_t kBackwardBand = 96;
 // Enough rows in a task to pay for packing the keys.
@@ -191,10 +193,10 @@ class Attender {
     for (int64_t i = 0; i < rows.size(); ++i, scores += kScoreStride) {
       const int64_t seen = seen_by(rows.begin + i, keys);
       std::fill(scores + seen, scores + keys.size(), T{0});
-      weigh(i, scores, seen,
-            kernels_.scale_and_mask(scores, seen, static_cast<T>(settings_.scale),
-                                    mask_.defined() ? mask[i] + keys.begin : nullptr,
-                                    kNothingSeen));
+      weigh(
+          i, scores, seen,
+          kernels_.scale_and_mask(scores, seen, static_cast<T>(settings_.scale),
+                                  mask_.defined() ? mask[i] + keys.begin : nullptr, kNothingSeen));
     }
   }
 
@@ -357,8 +359,8 @@ class Attender {
 };
 
 Attended run_attend(CpuBackend& /*device*/, const family::Attend& call) {
-  return with_floating_type(
-      call.dtype, [&]<class T>(T /*type*/) { return Attender<T>(call.terms).forward(); });
+  return with_floating_type(call.dtype,
+                            [&]<class T>(T /*type*/) { return Attender<T>(call.terms).forward(); });
 }
 
 AttentionGradients run_attend_grad(CpuBackend& /*device*/, const family::AttendGrad& call) {

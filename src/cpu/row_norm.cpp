@@ -1,5 +1,5 @@
-// Layer norm and RMS norm, a row at a time. The gradient finds each row's moments again, which costs
-// less than saving them.
+// Layer norm and RMS norm, a row at a time. The gradient finds each row's moments again, which
+// costs less than saving them.
 #include "array/families/row_norm.h"
 
 #include "array/compute.h"

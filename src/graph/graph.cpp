@@ -1,6 +1,12 @@
 #include "graph/graph.h"
 
+#include "graph/operator.h"
+
 namespace tn::graph {
+
+std::string Node::label() const {
+  return origin.empty() ? text("node ", in_quotes(name), " (", op->name, ")") : origin;
+}
 
 const Attribute* Node::attribute(std::string_view wanted) const {
   const auto found = std::ranges::find(attributes, wanted, &Attribute::name);

@@ -39,6 +39,16 @@ struct Node {
   // The values that nothing reads after this node. The last pass fills it in.
   std::vector<ValueId> releases = {};
 
+  // No other node of any plan has this number. It is 0 in a plan that is not optimised.
+  int64_t serial = 0;
+  // Whether its results follow from weights alone, and are worth keeping between runs.
+  bool is_remembered = false;
+
+  // For errors, once a pass has changed the node: what label() gave for those that it stands for.
+  std::string origin = {};
+
+  // Such as: node "lookup" (Gather)
+  std::string label() const;
   // Null if there is none.
   const Attribute* attribute(std::string_view wanted) const;
   // Its inputs, and all that its nested graphs read.

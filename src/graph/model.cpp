@@ -114,11 +114,14 @@ void Model::check_input(ValueId input, const Tensor& given) const {
   }
 }
 
-std::shared_ptr<const Plan> Model::plan_for(Device device) const {
+std::shared_ptr<const Plan> Model::plan_for(Device device, bool training) const {
   const bool optimize = is_on(Switch::kOptimizeModels);
+  // Only MXNet's layers differ in training, so other formats need no second set of constants.
+  const bool for_training = training && std::string_view(definition_.format) == "mxnet";
   const std::lock_guard lock(plans_mutex_);
-  std::shared_ptr<const Plan>& plan = plans_[{device.code(), optimize}];
-  if (plan == nullptr) plan = std::make_shared<Plan>(make_plan(definition_, device, optimize));
+  std::shared_ptr<const Plan>& plan = plans_[{device.code(), optimize, for_training}];
+  if (plan == nullptr)
+    plan = std::make_shared<Plan>(make_plan(definition_, device, optimize, for_training));
   return plan;
 }
 
@@ -143,7 +146,7 @@ std::vector<Value> Model::run(std::span<const VariablePtr> inputs,
     arrays.emplace_back(std::move(value));
   }
 
-  const std::shared_ptr<const Plan> plan = plan_for(device);
+  const std::shared_ptr<const Plan> plan = plan_for(device, options.training);
   Run run(plan->constants, device, options.training);
   for (Array& input : arrays) {
     input = is_inexact(input.dtype()) ? on_device(input, device) : run.placed(input);

@@ -41,7 +41,7 @@ class Model {
   void check_shape_of(const Parameter& parameter, const Variable& given) const;
   void check_input(ValueId input, const Tensor& given) const;
   // It is made by the first run that needs it, so that loading computes nothing.
-  std::shared_ptr<const Plan> plan_for(Device device) const;
+  std::shared_ptr<const Plan> plan_for(Device device, bool training) const;
 
   Definition definition_;
   Device device_;
@@ -50,7 +50,7 @@ class Model {
   std::unordered_map<std::string_view, const Parameter*> parameters_by_name_;
   mutable std::mutex plans_mutex_;
   // By the device's code, and whether the plan is optimised.
-  mutable std::map<std::pair<int32_t, bool>, std::shared_ptr<const Plan>> plans_;
+  mutable std::map<std::tuple<int32_t, bool, bool>, std::shared_ptr<const Plan>> plans_;
 };
 
 }  // namespace tn::graph

@@ -1,5 +1,6 @@
 #include "graph/operator.h"
 
+#include "graph/memo.h"
 #include "graph/run.h"
 
 namespace tn::graph {
@@ -94,6 +95,10 @@ Device Call::device() const { return run_.device(); }
 
 Device Call::device_for(int64_t count) const {
   return count <= kMostOnHost ? Device::cpu() : device();
+}
+
+Arrays Call::remembered(const Arrays& weights, FunctionRef<Arrays()> compute) const {
+  return node_.is_remembered ? compute() : tn::graph::remembered(node_, weights, compute);
 }
 
 Arrays Call::run(const Graph& nested, const Arrays& inputs) const {

@@ -52,6 +52,8 @@ class Call {
   Device device() const;
   // Where a new array of so many elements belongs. Small ones stay on the host.
   Device device_for(int64_t count) const;
+  // See memo.h.
+  Arrays remembered(const Arrays& weights, FunctionRef<Arrays()> compute) const;
   // Runs a graph that is one of the node's attributes.
   Arrays run(const Graph& nested, const Arrays& inputs) const;
 

@@ -1,5 +1,6 @@
 #include "graph/run.h"
 
+#include "graph/memo.h"
 #include "graph/operator.h"
 
 namespace tn::graph {
@@ -16,7 +17,9 @@ Array Run::placed(const Array& array) const {
 
 Arrays Run::evaluate(const Node& node) {
   try {
-    Arrays results = node.op->lower(Call(node, *this));
+    const Call call(node, *this);
+    const auto lower = [&] { return node.op->lower(call); };
+    Arrays results = node.is_remembered ? remembered(node, call.inputs(), lower) : lower();
     for (size_t i = results.size(); i < node.outputs.size(); ++i) {
       if (node.outputs[i] == kNoValue) continue;
       fail(ErrorKind::kUnsupported, "it names ", node.outputs.size(), " outputs, but gives ",
@@ -26,7 +29,7 @@ Arrays Run::evaluate(const Node& node) {
     for (Array& result : results) result = placed(result);
     return results;
   } catch (const Error& error) {
-    fail(error.kind(), "node ", in_quotes(node.name), " (", node.op->name, "): ", error.what());
+    fail(error.kind(), node.label(), ": ", error.what());
   }
 }
 

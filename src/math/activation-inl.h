@@ -203,5 +203,6 @@ struct HardSwish {
   }
 };
 
-inline constexpr List<Relu, LeakyRelu, Elu, Selu, Gelu, Sigmoid, Silu, GeluTanh, Softplus, Softsign, Relu6, HardSwish>
+inline constexpr List<Relu, LeakyRelu, Elu, Selu, Gelu, Sigmoid, Silu, GeluTanh, Softplus, Softsign,
+                      Relu6, HardSwish>
     kActivationOps;

@@ -79,6 +79,21 @@ ENGINE_TEST("a NaN or an infinity reaches only the 3x3 windows that hold it", "[
   }
 }
 
+ENGINE_TEST("along one axis, a convolution is within 4e-6 and keeps a NaN to its windows",
+            "[accuracy]") {
+  Random random("convolution along a line");
+  for (const int64_t taps : {3, 4, 5, 11}) {
+    Tensor x = uniform(random, {1, 80, 140});
+    const Tensor weight = uniform(random, {80, 80, taps});
+    const auto ours = [&] {
+      return call("convolution", {Array(x), Array(weight), tn_arg_none(), 1, 1}).read();
+    };
+    CHECK(relative_distance(ours(), convolution(padded_convolution(x, weight)).results[0]) < 4e-6);
+    x.values[70] = NAN;
+    CHECK(difference(ours(), convolution(padded_convolution(x, weight)).results[0], 4).empty());
+  }
+}
+
 ENGINE_TEST("a residual network stays channels-last, forward and backward", "[layout]") {
   Random random("layout copies");
   const auto weight_of = [&](const Shape& shape) {

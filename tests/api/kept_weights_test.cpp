@@ -1,4 +1,5 @@
-// Packed weights that are kept between calls: they change no result, and never outlive their source.
+// Packed weights that are kept between calls: they change no result, and never outlive their
+// source.
 #include "support/checks.h"
 
 namespace tenon::test {
@@ -16,15 +17,14 @@ struct WeightedLayer {
 };
 
 // A few rows, many, a deep product, a convolution, Winograd's three arrangements, and 8 bits.
-const WeightedLayer kWeightedLayers[] = {
-    {"linear", {13, 301}, {211, 301}},
-    {"matmul", {701, 67}, {67, 45}},
-    {"linear", {9, 2100}, {33, 2100}},
-    {"convolution", {1, 9, 8, 8}, {40, 9, 2, 2}},
-    {"convolution", {2, 16, 18, 18}, {17, 16, 3, 3}},
-    {"convolution", {1, 130, 10, 10}, {35, 130, 3, 3}},
-    {"convolution", {1, 33, 150}, {35, 33, 7}},
-    {"integer_matmul", {7, 131}, {131, 50}, TN_INT8}};
+const WeightedLayer kWeightedLayers[] = {{"linear", {13, 301}, {211, 301}},
+                                         {"matmul", {701, 67}, {67, 45}},
+                                         {"linear", {9, 2100}, {33, 2100}},
+                                         {"convolution", {1, 9, 8, 8}, {40, 9, 2, 2}},
+                                         {"convolution", {2, 16, 18, 18}, {31, 16, 3, 3}},
+                                         {"convolution", {1, 130, 10, 10}, {35, 130, 3, 3}},
+                                         {"convolution", {1, 33, 150}, {35, 33, 7}},
+                                         {"integer_matmul", {7, 131}, {131, 50}, TN_INT8}};
 
 int64_t bytes_in_use() { return memory_stat(TN_STAT_BYTES_IN_USE); }
 

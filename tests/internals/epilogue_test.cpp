@@ -23,7 +23,8 @@ const Activation kActivations[] = {
     {tn::math::kNumberOf<tn::math::Tanh>, [](double x) { return std::tanh(x); }},
 };
 
-// Tries the bias, a residual in three layouts and the activations, each alone and all together.
+// Tries the bias, a scale, a residual in three layouts and the activations, each alone and all
+// together.
 template <class Run>
 void check_epilogues(const Numbers& product, const Dims& shape, int bias_axis, DType dtype,
                      double tolerance, const Run& run) {
@@ -34,19 +35,25 @@ void check_epilogues(const Numbers& product, const Dims& shape, int bias_axis, D
   const Tensor none;
   const Numbers shifts = numbers_of(bias);
   const int64_t inner = tn::element_count(tn::Ints(shape).subspan(bias_axis + 1));
-  const std::tuple<const Tensor&, const Tensor&, int> cases[] = {
-      {bias, none, 0},  {none, whole, 0},   {none, none, 1},
-      {bias, whole, 1}, {bias, flipped, 2}, {none, row, 2}};
-  for (const auto& [given_bias, residual, activation] : cases) {
+  const Tensor scale = varied({shape[bias_axis]}, 6, dtype);
+  const Numbers factors = numbers_of(scale);
+  const std::tuple<const Tensor&, const Tensor&, int, bool> cases[] = {
+      {bias, none, 0, false},    {none, whole, 0, false}, {none, none, 1, false},
+      {bias, whole, 1, false},   {none, none, 0, true},   {bias, whole, 1, true},
+      {bias, flipped, 2, false}, {none, row, 2, false}};
+  for (const auto& [given_bias, residual, activation, scales] : cases) {
     INFO("bias " << given_bias.defined() << ", residual " << residual.defined() << ", activation "
                  << activation);
     const Numbers added = residual.defined() ? numbers_of(residual) : Numbers{0};
     Numbers expected = product;
     for (size_t i = 0; i < expected.size(); ++i) {
-      const double shift = given_bias.defined() ? shifts[i / inner % shifts.size()] : 0;
-      expected[i] = kActivations[activation].function(product[i] + shift + added[i % added.size()]);
+      const size_t channel = i / inner % shifts.size();
+      double sum = product[i] + (given_bias.defined() ? shifts[channel] : 0);
+      if (scales) sum = sum * factors[channel] + shifts[channel];
+      expected[i] = kActivations[activation].function(sum + added[i % added.size()]);
     }
-    const Tensor y = run(tn::Epilogue{given_bias, residual, kActivations[activation].number});
+    const Tensor y = run(tn::Epilogue{given_bias, residual, kActivations[activation].number,
+                                      scales ? scale : none, scales ? bias : none});
     CHECK(y.dtype == dtype);
     CHECK(count_wrong(y, expected, tolerance) == 0);
   }
@@ -57,9 +64,10 @@ double tolerance_of(DType dtype) {
 }
 
 TEST_CASE("a product applies its epilogue", "[internals]") {
-  // On the CPU these take the paths for few rows, for many, and for a deep product.
+  // On the CPU these take the paths for few rows, for many, for a deep product, and for rows so few
+  // that nothing is packed.
   const auto [batch, rows, depth, columns] = GENERATE(table<int64_t, int64_t, int64_t, int64_t>(
-      {{2, 7, 5, 37}, {1, 601, 3, 19}, {1, 3, 1500, 21}}));
+      {{2, 7, 5, 37}, {1, 601, 3, 19}, {1, 3, 1500, 21}, {2, 3, 300, 37}}));
   const DType dtype = GENERATE(DType::kFloat32, DType::kFloat64, DType::kFloat16);
   INFO(rows << " rows of " << tn::text(dtype));
   const Tensor a = varied({batch, rows, depth}, 0, dtype);
@@ -77,6 +85,28 @@ TEST_CASE("a product applies its epilogue", "[internals]") {
                   [&](const tn::Epilogue& epilogue) {
                     return a.backend().run(tn::family::Matmul{a, b, dtype, epilogue});
                   });
+}
+
+TEST_CASE("a convolution along one axis applies its epilogue", "[internals]") {
+  constexpr int64_t kChannels = 33;
+  constexpr int64_t kTaps = 7;
+  constexpr int64_t kLength = 131;
+  const tn::Window window{{kTaps}, {1}, {0}, {1}};
+  const Tensor x = varied({1, kChannels, kLength + kTaps - 1}, 0);
+  const Tensor weight = varied({kChannels, kChannels, kTaps}, 1);
+  const Numbers pixels = numbers_of(x);
+  const Numbers taps = numbers_of(weight);
+  Numbers y(kChannels * kLength);
+  for (int64_t i = 0; i < std::ssize(y); ++i) {
+    for (int64_t tap = 0; tap < kChannels * kTaps; ++tap) {
+      y[i] += pixels[tap / kTaps * x.shape[2] + i % kLength + tap % kTaps] *
+              taps[i / kLength * kChannels * kTaps + tap];
+    }
+  }
+  const Dims shape{1, kChannels, kLength};
+  check_epilogues(y, shape, 1, x.dtype, 2e-4, [&](const tn::Epilogue& epilogue) {
+    return x.backend().run(tn::family::Convolve{x, weight, window, shape, x.dtype, epilogue});
+  });
 }
 
 TEST_CASE("a convolution and a transposed one apply their epilogues", "[internals]") {

@@ -11,6 +11,7 @@ import numpy as np
 
 from binding import ARGUMENT, GRAD_ADD, IO, OUT_OF_MEMORY, RECORD, UNSUPPORTED, TenonError, call
 from mxnet_cases import CASES, FIXTURES, arrays_of, assert_close, load, load_case, title_of
+from onnx_models import ops_run_by
 from tenon_model import FIXED, INNER, STATISTIC, TRAINING, WEIGHT, Model, from_numpy, to_numpy
 
 NET, OLD = FIXTURES / "net-symbol.json", FIXTURES / "old-symbol.json"
@@ -56,6 +57,13 @@ class LoadingTest(FilesTest):
         self.assertEqual(model.info().format, b"mxnet")
         self.assertEqual(names(model.inputs), ["data"])
         assert_close(model.run([NET_RUN["image"]])[0], NET_RUN["output"])
+
+    def test_a_convolution_takes_in_its_batch_norm_except_in_training(self):
+        model = Model(NET)
+        ops = ops_run_by(lambda: model.run([NET_RUN["image"]]))
+        self.assertEqual((ops["fused_convolution"], ops["batch_norm"]), (1, 0))
+        ops = ops_run_by(lambda: model.run([NET_RUN["image"]], TRAINING))
+        self.assertEqual((ops["fused_convolution"], ops["batch_norm_train"]), (0, 1))
 
     def test_an_inner_value_can_be_the_output(self):
         front = Model(NET).select(["net_pool0_fwd_output"])

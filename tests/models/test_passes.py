@@ -6,8 +6,9 @@ import math
 
 import numpy as np
 
-from binding import CPU, check, switch, tenon
+from binding import CPU, IN_PLACE, RECORD, check, run, switch, tenon
 from onnx_models import ModelTest, by_runtime, graph_of, loaded, model_of, node, noise, ops_run_by
+from tenon_model import from_numpy, to_numpy
 
 FEEDS = {"x": noise(2, 3, 8)}
 NUMBERS = {"zero": 0, "half": 0.5, "one": 1, "two": 2, "three": 3, "six": 6}
@@ -200,6 +201,24 @@ class PassesTest(ModelTest):
         ]
         ops = self.ops_of(nodes)
         self.assertEqual((ops["exp"], ops["sin"], ops["multiply"]), (0, 0, 1))
+
+    def test_what_follows_from_weights_alone_is_kept_until_one_changes(self):
+        nodes = [node("Mul", "weight bias", "a"), node("Sin", "a", "b"), node("Add", "x b", "y")]
+        x, (w, v, other) = FEEDS["x"], noise(3, 3, 8)
+        model = loaded(model_of(nodes, FEEDS, stored={"weight": w, "bias": v}))
+        for _ in range(3):
+            self.assert_same(model.run([x]), [x + np.sin(w * v)])
+        ops = ops_run_by(lambda: model.run([x]))
+        self.assertEqual((ops["sin"], ops["multiply"], ops["add"]), (0, 0, 1))
+        run("add", model.parameter("bias"), 1.0, flags=IN_PLACE)
+        for _ in range(3):
+            self.assert_same(model.run([x]), [x + np.sin(w * (v + 1))])
+        model.set_parameter("weight", other)
+        for _ in range(3):
+            self.assert_same(model.run([x]), [x + np.sin(other * (v + 1))])
+        weight = model.parameter("weight").requiring_grad()
+        model.run_arrays([from_numpy(x)], RECORD)[0].backward()
+        self.assert_same([to_numpy(weight.grad())], [2 * (v + 1) * np.cos(other * (v + 1))])
 
     def test_a_fault_in_a_branch_that_is_not_taken_is_harmless(self):
         broken = graph_of([node("Gather", "table index", "a")], {}, "a")

@@ -50,7 +50,9 @@ ENGINE_TEST("einsum and triangles", "[table]") { check_family<einsum_rows>(); }
 ENGINE_TEST("ops on points and regions", "[table]") { check_family<region_rows>(); }
 ENGINE_TEST("factorizations", "[table]") { check_family<factorization_rows>(); }
 ENGINE_TEST("losses", "[table][networks]") { check_family<loss_rows>(); }
-ENGINE_TEST("transformers and fused layers", "[table][networks]") { check_family<transformer_rows>(); }
+ENGINE_TEST("transformers and fused layers", "[table][networks]") {
+  check_family<transformer_rows>();
+}
 
 Rows all_rows() {
   Rows rows;
@@ -60,7 +62,7 @@ Rows all_rows() {
         complex_rows,   fourier_rows,    images_rows,        layers_rows,    linear_algebra_rows,
         multibox_rows,  ordering_rows,   rearranging_rows,   recurrent_rows, samplers_rows,
         scans_rows,     statistics_rows, einsum_rows,        region_rows,    factorization_rows,
-        loss_rows, transformer_rows}) {
+        loss_rows,      transformer_rows}) {
     for (const Row& row : family()) rows.push_back(row);
   }
   return rows;

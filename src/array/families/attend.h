@@ -17,8 +17,8 @@ struct AttentionSettings {
   Generator::State draws = {};
 };
 
-// Queries are (..., heads, steps, width). Keys and values have the same leading axes, though several
-// heads in a row may share one of theirs. With two axes there is one head.
+// Queries are (..., heads, steps, width). Keys and values have the same leading axes, though
+// several heads in a row may share one of theirs. With two axes there is one head.
 struct AttentionTerms {
   family::In queries;
   family::In keys;

@@ -1,5 +1,5 @@
-// Layer norm and RMS norm over the rows of a matrix, and their gradient. x is not empty, and `dtype`
-// is floating.
+// Layer norm and RMS norm over the rows of a matrix, and their gradient. x is not empty, and
+// `dtype` is floating.
 #pragma once
 
 #include "array/families/normalize.h"

@@ -1,6 +1,7 @@
 #include "cpu/conv/depthwise.h"
 
 #include "array/compute.h"
+#include "array/derived.h"
 #include "array/view.h"
 #include "cpu/conv/window_walk.h"
 #include "cpu/gemm/row_finisher.h"
@@ -28,8 +29,15 @@ Tensor one_channel_a_filter(const Tensor& x, int64_t filters) {
 
 // (tap, filter)
 Tensor by_tap(const Tensor& weight) {
+  static char method = 0;
+  const DerivedKey key = derived_key(&method, weight);
+  const Recollection found = recall_derived(weight.storage, key);
+  if (!found.kept.empty()) return found.kept[0];
   const int64_t filters = weight.shape[0];
-  return row_major(view::swap_axes(reshaped(weight, {filters, weight.size() / filters}), 0, 1));
+  Tensor taps = empty({weight.size() / filters, filters}, weight.dtype, backend());
+  backend().copy(view::swap_axes(taps, 0, 1), reshaped(weight, {filters, taps.shape[0]}));
+  if (found.room > 0) keep_derived(weight.storage, key, {taps});
+  return taps;
 }
 
 }  // namespace
@@ -55,7 +63,7 @@ Tensor depthwise_convolve(const Tensor& x, const Tensor& weight, const Epilogue&
                       [&](int64_t /*task*/, int64_t image, int64_t at, const WindowRun& run) {
                         kernel(y.data<T>() + at, images.data<T>() + image, weights.data<T>(),
                                bias.defined() ? bias.data<T>() : nullptr, run, filters);
- finisher.finish(y.data<T>() + at, run.count, 0, filters);
+                        finisher.finish(y.data<T>() + at, run.count, 0, filters);
                       });
   });
   return y;

@@ -109,7 +109,8 @@ class Correlation {
     if (adds) std::fill_n(outside, outputs_, 0.0F);
     if (!(adds ? tools_.transforms.add_to_inputs(images, sums, tiles.begin, tiles.size())
                : tools_.transforms.to_outputs(images, sums, tiles.begin, tiles.size(),
-                                              outputs.begin, outputs.size(), bias_.defined() ? bias_.data<float>() : nullptr))) {
+                                              outputs.begin, outputs.size(),
+                                              bias_.defined() ? bias_.data<float>() : nullptr))) {
       is_finite_ = false;
     }
     if (finisher_.has_work()) apply_rest_of_epilogue(images, tiles, outputs);
@@ -191,8 +192,8 @@ class Correlation {
             const Range tiles(first, block, own.end);
             transform_tiles(inputs.at(scratch), tiles);
             for (int64_t slab = 0; slab < slabs; ++slab) {
-              tools_.sum_over_channels(own_sums, inputs.at(scratch), slab_of(filters_.data(), slab), tiles.size(),
-                                       channels_of(slab), outputs_, slab > 0);
+              tools_.sum_over_channels(own_sums, inputs.at(scratch), slab_of(filters_.data(), slab),
+                                       tiles.size(), channels_of(slab), outputs_, slab > 0);
             }
             finish(own_sums, tiles, {0, outputs_, outputs_}, own_sums.data + sums.size());
           }
@@ -223,8 +224,8 @@ class Correlation {
                                            : filters.at(scratch);
             if (!filters_.defined())
               transform_filters(own_filters, channels_of(slab), outputs.begin, staging);
-            tools_.sum_over_channels(own_sums, tiles, own_filters, tiles_,
-                                     channels_of(slab), outputs.size(), slab > 0);
+            tools_.sum_over_channels(own_sums, tiles, own_filters, tiles_, channels_of(slab),
+                                     outputs.size(), slab > 0);
           }
           finish(own_sums, {0, tiles_, tiles_}, outputs, staging + staging_size());
         });

@@ -1,7 +1,7 @@
-// A window of up to five taps is one piece, and a longer one is cut into pieces of four. Four is also
-// the length of a tile of outputs, so the next piece of a tile sees the same inputs as the first
-// piece of the next tile, and each tile of inputs is transformed only once. With a dilation, the
-// pixels that lie so far apart make up a line of their own.
+// A window of up to five taps is one piece, and a longer one is cut into pieces of four. Four is
+// also the length of a tile of outputs, so the next piece of a tile sees the same inputs as the
+// first piece of the next tile, and each tile of inputs is transformed only once. With a dilation,
+// the pixels that lie so far apart make up a line of their own.
 #include "cpu/conv/winograd_line.h"
 
 #include <atomic>

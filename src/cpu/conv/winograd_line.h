@@ -1,5 +1,5 @@
-// Convolution along one axis by Winograd's F(4, r), which needs 40 to 50% of the multiplications for
-// the usual windows. As winograd.h explains, a result that is not finite is left undefined.
+// Convolution along one axis by Winograd's F(4, r), which needs 40 to 50% of the multiplications
+// for the usual windows. As winograd.h explains, a result that is not finite is left undefined.
 #pragma once
 
 #include "array/families/convolve.h"

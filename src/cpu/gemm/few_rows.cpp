@@ -71,17 +71,18 @@ void multiply(const Tensor& c, const Tensor& a, const Tensor& b, const Epilogue&
   const auto add_pieces = fold_kernels<T>(Reduction::kSum).across;
   const int64_t width = std::min(columns, kLongSide);
   const int64_t spans = divide_up(columns, width);
-  parallel_ranges(
-      batch.size() * rows * spans, items_per_task(pieces * width), [&](int64_t begin, int64_t end) {
-        for (int64_t span = begin; span < end; ++span) {
-          const Range own(span % spans * width, width, columns);
-          const int64_t at = span / spans * columns + own.begin;
-          T* const out = c.data<T>() + at;
-          if (bias.defined()) std::copy_n(bias.data<T>() + own.begin, own.size(), out);
-          if (!is_direct) add_pieces(out, sums + at, c.size(), pieces, own.size(), !bias.defined());
-          finisher.finish(out, 1, own.begin, own.size());
-        }
-      });
+  parallel_ranges(batch.size() * rows * spans, items_per_task(pieces * width),
+                  [&](int64_t begin, int64_t end) {
+                    for (int64_t span = begin; span < end; ++span) {
+                      const Range own(span % spans * width, width, columns);
+                      const int64_t at = span / spans * columns + own.begin;
+                      T* const out = c.data<T>() + at;
+                      if (bias.defined()) std::copy_n(bias.data<T>() + own.begin, own.size(), out);
+                      if (!is_direct)
+                        add_pieces(out, sums + at, c.size(), pieces, own.size(), !bias.defined());
+                      finisher.finish(out, 1, own.begin, own.size());
+                    }
+                  });
 }
 
 }  // namespace

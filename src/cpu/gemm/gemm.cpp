@@ -221,16 +221,17 @@ class Gemm {
         even_part(columns_, std::min(kMostBlockColumns, items_per_task(block_depth_)), panel_);
     const int64_t across = divide_up(columns_, width);
     const int64_t down = divide_up(depth_, block_depth_);
-    parallel_ranges(batches_ * down * across, items_per_task(block_depth_ * width),
-                    [&](int64_t begin, int64_t end) {
-                      for (int64_t block = begin; block < end; ++block) {
-                        const int64_t batch = block / across / down;
-                        const Range depth(block / across % down * block_depth_, block_depth_,
-                                          depth_);
-                        const Range columns(block % across * width, width, columns_);
-                        pack(reinterpret_cast<T*>(packed) + packed_offset(batch, depth, columns.begin), batch, depth, columns);
-                      }
-                    });
+    parallel_ranges(
+        batches_ * down * across, items_per_task(block_depth_ * width),
+        [&](int64_t begin, int64_t end) {
+          for (int64_t block = begin; block < end; ++block) {
+            const int64_t batch = block / across / down;
+            const Range depth(block / across % down * block_depth_, block_depth_, depth_);
+            const Range columns(block % across * width, width, columns_);
+            pack(reinterpret_cast<T*>(packed) + packed_offset(batch, depth, columns.begin), batch,
+                 depth, columns);
+          }
+        });
   }
 
   void pack(T* packed, int64_t batch, Range depth, Range columns) const {

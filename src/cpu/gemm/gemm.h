@@ -50,8 +50,8 @@ struct GemmOptions {
   bool b_may_return = false;
 };
 
-// c = epilogue(a b), for one compute type, though beside float32 b may be a 16-bit float. c's tensor
-// is dense, and its columns are contiguous.
+// c = epilogue(a b), for one compute type, though beside float32 b may be a 16-bit float. c's
+// tensor is dense, and its columns are contiguous.
 void gemm(const Matrices& c, const Matrices& a, const Matrices& b, const Epilogue& epilogue = {},
           const GemmOptions& options = {});
 

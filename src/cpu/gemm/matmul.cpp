@@ -47,8 +47,8 @@ Tensor run_matmul(CpuBackend& device, const family::Matmul& call) {
   };
   const Epilogue& given = call.epilogue;
   return cast(multiply(wide(call.a), call.b,
-                       {wide(given.bias), wide(given.residual), given.activation,
-                        wide(given.scale), wide(given.shift)},
+                       {wide(given.bias), wide(given.residual), given.activation, wide(given.scale),
+                        wide(given.shift)},
                        call.result_shape()),
               call.dtype);
 }

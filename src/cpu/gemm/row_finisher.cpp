@@ -15,8 +15,7 @@ RowFinisher<T>::RowFinisher(const Tensor& y, const Epilogue& epilogue) : y_(y.da
     if (epilogue.scale.defined()) {
       scale_ = row_major(epilogue.scale);
       shift_ = row_major(epilogue.shift);
-      zeros_ = full(scale_.shape, 0, y.dtype, y.backend());
-      affine_ = norm_kernels<T>().affine;
+      affine_ = norm_kernels<T>().scale_and_shift;
     }
   }
   if (epilogue.residual.defined()) {
@@ -38,9 +37,7 @@ void RowFinisher<T>::finish(T* first, int64_t rows, int64_t channel, int64_t wid
     T* const start = first + row * width;
     const int64_t count = std::min(step, rows - row);
     if (affine_ != nullptr) {
-      affine_(start, start,
-              {zeros_.data<T>(), scale_.data<T>() + channel, shift_.data<T>() + channel}, count,
-              width);
+      affine_(start, scale_.data<T>() + channel, shift_.data<T>() + channel, count, width);
     }
     finish_elements(start, count * width);
   }

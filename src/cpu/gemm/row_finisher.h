@@ -23,11 +23,10 @@ class RowFinisher {
   void finish_vectors(T* first, const T* residual, int64_t count) const;
 
   const T* y_;
-  Tensor zeros_;
   Tensor scale_;
   Tensor shift_;
   Tensor residual_;  // in y's layout, so that one offset serves both
-  decltype(NormKernels<T>::affine) affine_ = nullptr;
+  decltype(NormKernels<T>::scale_and_shift) affine_ = nullptr;
   MapKernel<T> add_ = nullptr;
   MapKernel<T> activate_ = nullptr;
 };

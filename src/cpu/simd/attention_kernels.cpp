@@ -52,9 +52,8 @@ HWY_FLATTEN void differentiate(T* weights, T* slopes, int64_t count, T factor, T
 
 template <class T>
 HWY_FLATTEN T dot(const T* a, const T* b, int64_t count) {
-  return static_cast<T>(sum_of<T>(count, [=]<class V>(As<V> /*type*/, int64_t i) HWY_ATTR {
-    return load<V>(a + i) * load<V>(b + i);
-  }));
+  return static_cast<T>(sum_of<T>(count, [=]<class V>(As<V> /*type*/, int64_t i)
+                                             HWY_ATTR { return load<V>(a + i) * load<V>(b + i); }));
 }
 
 template <class T>

@@ -1,6 +1,6 @@
 // With so few rows the time goes into fetching B, so it is neither packed nor widened in memory.
-// It is read in four long streams that lie far apart. A processor fetches those half again as fast as
-// one stream or four neighbouring rows, and needs no prefetch instructions for them.
+// It is read in four long streams that lie far apart. A processor fetches those half again as fast
+// as one stream or four neighbouring rows, and needs no prefetch instructions for them.
 #include "cpu/simd/few_rows_kernels.h"
 
 #include <algorithm>
@@ -33,9 +33,7 @@ HWY_NOINLINE void dot_columns(const FewRowsBlock<T>& block) {
         static_cast<const Stored*>(block.b) +
         std::min(first + j * apart, block.columns - 1) * block.b_stride;
     V sums[kRows][kColumns];
-    TN_UNROLL for (auto& row : sums) {
-      TN_UNROLL for (V& sum : row) sum = V(0);
-    }
+    TN_UNROLL for (auto& row : sums) { TN_UNROLL for (V& sum : row) sum = V(0); }
     for (int64_t k = 0; k < in_vectors; k += kLanes<V>) {
       TN_UNROLL for (int64_t j = 0; j < kColumns; ++j) {
         const V weights = load_widened<V>(b[j] + k);
@@ -45,8 +43,7 @@ HWY_NOINLINE void dot_columns(const FewRowsBlock<T>& block) {
     }
     T totals[kRows][kColumns];
     TN_UNROLL for (int64_t row = 0; row < kRows; ++row) {
-      TN_UNROLL for (int64_t j = 0; j < kColumns; ++j) totals[row][j] =
-          sum_of_lanes(sums[row][j]);
+      TN_UNROLL for (int64_t j = 0; j < kColumns; ++j) totals[row][j] = sum_of_lanes(sums[row][j]);
     }
     for (int64_t row = 0; row < block.rows; ++row) {
       for (int64_t j = 0; j < kColumns && first + j * apart < block.columns; ++j) {

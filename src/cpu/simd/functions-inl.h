@@ -182,7 +182,8 @@ HWY_INLINE Lanes<D> exp_of_negative(Lanes<D> x) {
   constexpr float kRounder = 0x1.8p23F + 127;  // as in tanh
   constexpr float kLn2High = 0x1.62e4p-1F;
   constexpr double kLn2Low = std::numbers::ln2 - kLn2High;
-  constexpr double kFit[] = {0.00138436549, 0.00837415599, 0.041668002, 0.166664313, 0.499999942, 1.00000003};
+  constexpr double kFit[] = {0.00138436549, 0.00837415599, 0.041668002,
+                             0.166664313,   0.499999942,   1.00000003};
   const V rounded = fma(x, V(1 / std::numbers::ln2), V(kRounder));
   const V twos = rounded - V(kRounder);
   const V rest = fma(twos, V(-kLn2Low), fma(twos, V(-kLn2High), x));

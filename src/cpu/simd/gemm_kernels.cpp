@@ -34,7 +34,8 @@ HWY_INLINE void transpose_square(T* to, int64_t to_stride, const Stored* const (
   if constexpr (std::is_same_v<T, float>) {
     const hn::Full128<float> d;
     Lanes<hn::Full128<float>> rows[4];
-    TN_UNROLL for (int i = 0; i < 4; ++i) rows[i] = load_widened<Lanes<hn::Full128<float>>>(from[i]);
+    TN_UNROLL for (int i = 0; i < 4; ++i) rows[i] =
+        load_widened<Lanes<hn::Full128<float>>>(from[i]);
     const auto low01 = hn::InterleaveLower(d, rows[0].raw, rows[1].raw);
     const auto high01 = hn::InterleaveUpper(d, rows[0].raw, rows[1].raw);
     const auto low23 = hn::InterleaveLower(d, rows[2].raw, rows[3].raw);
@@ -188,7 +189,7 @@ HWY_INLINE void store_partly(const V (&sums)[kRows][kVectors], const GemmBlock<T
 
 template <int64_t kRows, int64_t kVectors, class T>
 HWY_NOINLINE HWY_FLATTEN void multiply_tile(const GemmBlock<T>& block, const TileRows<T>& rows,
-                                int64_t column, Lookahead& lookahead) {
+                                            int64_t column, Lookahead& lookahead) {
   using V = Number<T>;
   T* const c = block.c + column;
   V sums[kRows][kVectors];

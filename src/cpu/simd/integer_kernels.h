@@ -1,5 +1,6 @@
 // The register tile of the 8-bit product. Both factors are widened to 16 bits, and two steps of the
-// depth make one word, which a single instruction multiplies and adds without rounding or saturating.
+// depth make one word, which a single instruction multiplies and adds without rounding or
+// saturating.
 #pragma once
 
 #include <cstdint>

@@ -67,6 +67,8 @@ struct NormKernels {
                         int64_t channels);
   // (x - mean) * scale + shift
   void (*affine)(T* y, const T* x, const ChannelTerms<T>& terms, int64_t rows, int64_t channels);
+  // x * scale + shift, in place, for rows that are in the cache.
+  void (*scale_and_shift)(T* x, const T* scale, const T* shift, int64_t rows, int64_t channels);
   // (grad + shift + (x - mean) * slope) * scale
   void (*input_gradient)(T* out, const T* grad, const T* x, const ChannelTerms<T>& terms,
                          int64_t rows, int64_t channels);

@@ -94,6 +94,15 @@ void affine(T* y, const T* x, const ChannelTerms<T>& terms, int64_t rows, int64_
 }
 
 template <class T>
+void scale_and_shift(T* x, const T* scale, const T* shift, int64_t rows, int64_t channels) {
+  for (const T* const end = x + rows * channels; x != end; x += channels) {
+    for_lanes<T>(channels, [=]<class V>(As<V> /*type*/, int64_t i) HWY_ATTR {
+      store(fma(load<V>(x + i), load<V>(scale + i), load<V>(shift + i)), x + i);
+    });
+  }
+}
+
+template <class T>
 void input_gradient(T* out, const T* grad, const T* x, const ChannelTerms<T>& terms, int64_t rows,
                     int64_t channels) {
   for_patches<T>({x, grad, out}, rows, channels,
@@ -109,7 +118,8 @@ void input_gradient(T* out, const T* grad, const T* x, const ChannelTerms<T>& te
 }
 
 template <class T>
-constexpr NormKernels<T> kNorm{distance_sums<T>, gradient_sums<T>, affine<T>, input_gradient<T>};
+constexpr NormKernels<T> kNorm{distance_sums<T>, gradient_sums<T>, affine<T>, scale_and_shift<T>,
+                               input_gradient<T>};
 
 }  // namespace
 }  // namespace tn::cpu::HWY_NAMESPACE

@@ -35,7 +35,7 @@ HWY_NOINLINE HWY_FLATTEN Standardizer<T> standardizer_of(const NormedRow<T>& row
   const auto element = [=]<class V>(As<V> /*type*/, int64_t i) HWY_ATTR { return load<V>(x + i); };
   const auto rough = static_cast<T>(row.centres ? sum_of<T>(row.length, element) / count : 0);
   const auto [distances, squares] =
-      sums_of<T, 2>(row.length, [=]<class V>(As<V> type, int64_t i, V* sums) HWY_ATTR {
+      sums_of<T>(row.length, [=]<class V>(As<V> type, int64_t i, V* sums) HWY_ATTR {
         const V distance = element(type, i) - V(rough);
         sums[0] = sums[0] + distance;
         sums[1] = fma(distance, distance, sums[1]);
@@ -48,10 +48,10 @@ HWY_NOINLINE HWY_FLATTEN Standardizer<T> standardizer_of(const NormedRow<T>& row
 template <class T>
 HWY_FLATTEN void forward(T* y, const NormedRow<T>& row, const T* beta) {
   const Standardizer<T> standardize = standardizer_of(row);
-  for_lanes<T>(row.length, [=, x = row.x, gamma = row.gamma]<class V>(As<V> /*type*/,
-                                                                      int64_t i) HWY_ATTR {
-    store(fma(standardize(load<V>(x + i)), load<V>(gamma + i), load<V>(beta + i)), y + i);
-  });
+  for_lanes<T>(
+      row.length, [=, x = row.x, gamma = row.gamma]<class V>(As<V> /*type*/, int64_t i) HWY_ATTR {
+        store(fma(standardize(load<V>(x + i)), load<V>(gamma + i), load<V>(beta + i)), y + i);
+      });
 }
 
 template <class T>
@@ -61,7 +61,7 @@ HWY_FLATTEN void backward(T* of_x, T* of_gamma, T* of_beta, const T* grad,
   const T* const x = row.x;
   const T* const gamma = row.gamma;
   const auto [total, moment] =
-      sums_of<T, 2>(row.length, [=]<class V>(As<V> /*type*/, int64_t i, V* sums) HWY_ATTR {
+      sums_of<T>(row.length, [=]<class V>(As<V> /*type*/, int64_t i, V* sums) HWY_ATTR {
         const V own = load<V>(grad + i);
         const V standard = standardize(load<V>(x + i));
         store(fma(own, standard, load<V>(of_gamma + i)), of_gamma + i);

@@ -14,32 +14,46 @@
 HWY_BEFORE_NAMESPACE();
 namespace tn::cpu::HWY_NAMESPACE {
 
-// `add_terms(As<V>(), i, sums)` adds to kCount sums. Lanes sum short blocks, and a wider type sums
-// those.
-template <class T, size_t kCount, class AddTerms>
-HWY_INLINE std::array<double, kCount> sums_of(int64_t length, AddTerms&& add_terms) {
-  std::array<std::conditional_t<std::is_same_v<T, float>, double, long double>, kCount> totals{};
+// The sum of `term(As<V>(), i)`. Lanes sum short blocks, and a wider type sums the lanes, so that
+// terms far smaller than the first still count.
+template <class T, class Term>
+HWY_INLINE double sum_of(int64_t length, Term&& term) {
+  using V = Number<T>;
+  constexpr int64_t kBlock = 64 * kLanes<V>;
+  const int64_t in_vectors = length / kLanes<V> * kLanes<V>;
+  std::conditional_t<std::is_same_v<T, float>, double, long double> total = 0;
+  T lanes[kLanes<V>];
+  int64_t i = 0;
+  while (i < in_vectors) {
+    V sums(0);
+    for (const int64_t end = std::min(in_vectors, i + kBlock); i < end; i += kLanes<V>)
+      sums = sums + term(As<V>(), i);
+    store(sums, lanes);
+    for (const T lane : lanes) total += lane;
+  }
+  for (; i < length; ++i) {
+    store(term(As<Number<T, 1>>(), i), lanes);
+    total += lanes[0];
+  }
+  return static_cast<double>(total);
+}
+
+// Two sums in one pass. `add_terms(As<V>(), i, sums)` adds to both.
+template <class T, class AddTerms>
+HWY_INLINE std::array<double, 2> sums_of(int64_t length, AddTerms&& add_terms) {
+  std::conditional_t<std::is_same_v<T, float>, double, long double> totals[2] = {};
   int64_t i = 0;
   const auto sum_block = [&]<class V>(As<V> type, int64_t end) HWY_ATTR {
-    V sums[kCount];
-    TN_UNROLL for (V& sum : sums) sum = V(0);
+    V sums[] = {V(0), V(0)};
     for (; i < end; i += kLanes<V>) add_terms(type, i, sums);
-    TN_UNROLL for (size_t k = 0; k < kCount; ++k) totals[k] += sum_of_lanes(sums[k]);
+    totals[0] += sum_of_lanes(sums[0]);
+    totals[1] += sum_of_lanes(sums[1]);
   };
   constexpr int64_t kWide = kLanes<Number<T>>;
   const int64_t in_vectors = length / kWide * kWide;
   while (i < in_vectors) sum_block(As<Number<T>>(), std::min(in_vectors, i + 64 * kWide));
   if (i < length) sum_block(As<Number<T, 1>>(), length);
-  std::array<double, kCount> rounded;
-  for (size_t k = 0; k < kCount; ++k) rounded[k] = static_cast<double>(totals[k]);
-  return rounded;
-}
-
-// The sum of `term(As<V>(), i)`.
-template <class T, class Term>
-HWY_INLINE double sum_of(int64_t length, Term&& term) {
-  return sums_of<T, 1>(length, [&]<class V>(As<V> type, int64_t i, V* sums)
-                                   HWY_ATTR { sums[0] = sums[0] + term(type, i); })[0];
+  return {static_cast<double>(totals[0]), static_cast<double>(totals[1])};
 }
 
 // The greatest of `term(As<V>(), i)` and `least`. A NaN may be missed.

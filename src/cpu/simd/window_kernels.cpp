@@ -129,19 +129,19 @@ void weighted_spread(T* sums, const T* grad, const T* weights, const WindowRun& 
 template <class T>
 void weighted_sum(T* y, const T* image, const T* weights, const T* bias, const WindowRun& run,
                   int64_t channels) {
-  for_windows<T, std::is_same_v<T, float>>(run, channels,
-                 [=]<class V, int kWidth>(As<V> /*type*/, Width<kWidth> /*width*/, int64_t from,
-                                          int64_t at, int64_t channel) HWY_ATTR {
-                   V sums[kWidth];
-                   TN_UNROLL for (V& sum : sums) sum =
-                       bias != nullptr ? load<V>(bias + channel) : V(0);
-                   for (const Tap tap : run.taps) {
-                     const V weight = load<V>(weights + tap.index * channels + channel);
-                     TN_UNROLL for (int i = 0; i < kWidth; ++i) sums[i] =
-                         fma(load<V>(image + from + i * run.step + tap.offset), weight, sums[i]);
-                   }
-                   TN_UNROLL for (int i = 0; i < kWidth; ++i) store(sums[i], y + at + i * channels);
-                 });
+  for_windows<T, std::is_same_v<T, float>>(
+      run, channels,
+      [=]<class V, int kWidth>(As<V> /*type*/, Width<kWidth> /*width*/, int64_t from, int64_t at,
+                               int64_t channel) HWY_ATTR {
+        V sums[kWidth];
+        TN_UNROLL for (V& sum : sums) sum = bias != nullptr ? load<V>(bias + channel) : V(0);
+        for (const Tap tap : run.taps) {
+          const V weight = load<V>(weights + tap.index * channels + channel);
+          TN_UNROLL for (int i = 0; i < kWidth; ++i) sums[i] =
+              fma(load<V>(image + from + i * run.step + tap.offset), weight, sums[i]);
+        }
+        TN_UNROLL for (int i = 0; i < kWidth; ++i) store(sums[i], y + at + i * channels);
+      });
 }
 
 template <class T>

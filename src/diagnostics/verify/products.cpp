@@ -46,7 +46,10 @@ class MirroredEpilogue {
         activation_(epilogue.activation) {}
 
   Epilogue terms() const { return {bias_, residual_, Epilogue::kNoActivation, scale_, shift_}; }
-  Epilogue sizes() const { return {bias_sizes_.tensor(), residual_sizes_.tensor(), Epilogue::kNoActivation, scale_sizes_.tensor(), shift_sizes_.tensor()}; }
+  Epilogue sizes() const {
+    return {bias_sizes_.tensor(), residual_sizes_.tensor(), Epilogue::kNoActivation,
+            scale_sizes_.tensor(), shift_sizes_.tensor()};
+  }
 
   // `sums` is what the CPU made with terms(), and `tolerance` bounds the device's error in those.
   void expect_near(const char* name, const Tensor& actual, const Tensor& sums,

@@ -115,9 +115,8 @@ Term for_each_query_head(const Step& step, int place) {
 Term attention(const Step& step) {
   if (step.real(6) != 0) refuse("with a dropout above 0, as in training");
   const int rank = step.rank(0);
-  const double scale = step.has(5)
-                           ? step.real(5)
-                           : 1 / std::sqrt(static_cast<double>(step.shape(0).back().fixed()));
+  const double scale =
+      step.has(5) ? step.real(5) : 1 / std::sqrt(static_cast<double>(step.shape(0).back().fixed()));
   const Term keys = permute(for_each_query_head(step, 1), moving_axis(rank, rank - 1, rank - 2));
   Term scores = node("MatMul", {step.wide(0), keys}) * scale;
   const Term unseen = number_like(scores, -std::numeric_limits<double>::infinity());
@@ -125,9 +124,12 @@ Term attention(const Step& step) {
     scores = step[3].dtype == DType::kBool ? where(step[3], scores, unseen) : scores + step.wide(3);
   }
   if (step.flag(4)) {
-    const auto steps = [&](int place) { return positions(step.number(step.shape(place)[rank - 2])); };
+    const auto steps = [&](int place) {
+      return positions(step.number(step.shape(place)[rank - 2]));
+    };
     const Term ahead = steps(1) - unsqueeze(steps(0), {1});
-    scores = where(compare("LessOrEqual", ahead, number_like(ahead, step.integer(7))), scores, unseen);
+    scores =
+        where(compare("LessOrEqual", ahead, number_like(ahead, step.integer(7))), scores, unseen);
   }
   Term weights = node("Softmax", {scores}, {{"axis", -1}});
   if (step.has(3) || step.flag(4)) {

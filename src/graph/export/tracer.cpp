@@ -273,6 +273,8 @@ Trace trace(const Forward& forward, const Variables& inputs, const Variables& pa
   return tracer.finish(results, outputs);
 }
 
+bool is_any_trace_open() { return Tracers::get().is_watching(); }
+
 void note_elements_read(const Tensor& tensor) {
   if (Tracers::get().is_watching()) Tracers::get().note_elements_read(tensor);
 }

@@ -46,7 +46,8 @@ Match attention_over(const Patterns& graph, ValueId scores, ValueId mask, ValueI
       {queries, keys, values, mask},
       {{.name = "scale", .reals = {scale}},
        {.name = "axis", .integers = axis != nullptr ? axis->integers : IntList{is_old ? 1 : -1}},
-       {.name = "flattens", .integers = {is_old ? 1 : 0}}}};
+       {.name = "flattens", .integers = {is_old ? 1 : 0}}},
+      product};
 }
 
 bool suits_attention_op(const Array& queries, const Array& keys, const Array& values,

@@ -51,6 +51,7 @@ Match open_product(const Patterns& graph, ValueId value, Slot next) {
     fused = {"FusedProduct", node->inputs};
   }
   if (fused.name == nullptr || node->attribute("activation") != nullptr) return std::nullopt;
+  fused.first = node;
   fused.inputs.resize(kSlots, kNoValue);
   const bool is_free = std::all_of(fused.inputs.begin() + next, fused.inputs.end(),
                                    [](ValueId input) { return input == kNoValue; });
@@ -155,8 +156,13 @@ class Steps {
       if (call_[slot].shape() != Dims{channels} || call_[slot].dtype() != dtype) return;
     }
     if (dtype != compute_type(dtype)) return;
-    finish_.scale = call_[kGamma] * op<"rsqrt">(call_[kVariance] + epsilon());
-    finish_.shift = call_[kBeta] - call_[kMean] * finish_.scale;
+    const Arrays terms =
+        call_.remembered({call_[kGamma], call_[kBeta], call_[kMean], call_[kVariance]}, [&] {
+          const Array scale = call_[kGamma] * op<"rsqrt">(call_[kVariance] + epsilon());
+          return Arrays{scale, call_[kBeta] - call_[kMean] * scale};
+        });
+    finish_.scale = terms[0];
+    finish_.shift = terms[1];
   }
 
   const Call& call_;

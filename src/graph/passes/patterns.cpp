@@ -16,6 +16,8 @@ void Patterns::fuse(Plan& plan, Match (*match)(const Patterns&, const Node&)) {
     for (Node& node : graph.nodes) {
       if (node.outputs.size() != 1 || node.outputs[0] == kNoValue) continue;
       if (Match found = match(patterns, node)) {
+        node.origin =
+            (found->first != nullptr ? found->first->label() + ", then " : "") + node.label();
         node.op = Operators::get().find("tenon", found->name);
         node.inputs = std::move(found->inputs);
         node.attributes = std::move(found->attributes);

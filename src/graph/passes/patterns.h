@@ -12,6 +12,8 @@ struct Fusion {
   const char* name;
   std::vector<ValueId> inputs;
   std::vector<Attribute> attributes = {};
+  // An earlier node of the pattern, if a fault is as likely to lie there as in the last.
+  const Node* first = nullptr;
 };
 using Match = std::optional<Fusion>;
 

@@ -125,16 +125,15 @@ Value fused_linear(const Value& x, const Value& weight, const Value& bias, const
   check_linear(x, weight, bias);
   const Dims shape = with_size(x.shape, x.rank() - 1, weight.shape[0]);
   check_shape(shape);
-  const Value none;
-  const Finish finish(none, none, residual, activation);
-  if (!finish.suits_kernel({&x, &weight, &bias}, shape)) {
-    return finish.in_ops(linear(x, weight, bias), x.rank() - 1);
+  const FinishedLayer layer({x, weight, bias, {}, {}, residual}, activation, shape, x.rank() - 1);
+  if (!layer.suits_kernel()) {
+    return layer.in_ops([](Values wide) { return linear(wide[0], wide[1], wide[2]); });
   }
   const int64_t rows = x.size() / weight.shape[1];
   const Tensor residual_rows =
       residual.defined() ? reshaped(view::broadcast(residual, shape), {rows, shape.back()})
                          : Tensor();
-  Epilogue epilogue = finish.as_epilogue(bias);
+  Epilogue epilogue = layer.epilogue();
   epilogue.residual = residual_rows;
   return reshaped(x.backend().run(family::Matmul{reshaped(x, {rows, weight.shape[1]}),
                                                  view::swap_axes(weight, 0, 1), x.dtype, epilogue}),

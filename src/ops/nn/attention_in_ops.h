@@ -1,5 +1,5 @@
-// Attention in other ops, for higher derivatives and for a back end with no kernel. It takes a block
-// of queries at a time, so that a plain pass never holds the scores of all pairs of steps.
+// Attention in other ops, for higher derivatives and for a back end with no kernel. It takes a
+// block of queries at a time, so that a plain pass never holds the scores of all pairs of steps.
 #pragma once
 
 #include "array/families/attend.h"

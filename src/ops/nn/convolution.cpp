@@ -47,13 +47,13 @@ Value fused_convolution(const Value& x, const Value& weight, const Value& bias, 
   const DType dtype = floating_dtype({&x, &weight, &bias});
   const Window window = window_of(x, weight, stride, padding, dilation);
   const Dims shape = convolved_shape(x, weight, bias, window, groups);
-  const Finish finish(scale, shift, residual, activation);
-  finish.check_channels(shape[1]);
-  if (!finish.suits_kernel({&x, &weight, &bias}, shape)) {
-    return finish.in_ops(convolve(x, weight, bias, window, shape, dtype), 1);
+  const FinishedLayer layer({x, weight, bias, scale, shift, residual}, activation, shape, 1);
+  if (layer.suits_kernel()) {
+    return x.backend().run(family::Convolve{x, weight, window, shape, dtype, layer.epilogue()});
   }
-  return x.backend().run(
-      family::Convolve{x, weight, window, shape, dtype, finish.as_epilogue(bias)});
+  return layer.in_ops([window, shape](Values wide) {
+    return convolve(wide[0], wide[1], wide[2], window, shape, wide[0].dtype);
+  });
 }
 
 Dims spread_shape(const Dims& x_shape, int64_t filters, const Window& window, const Dims& extra) {

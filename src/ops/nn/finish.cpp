@@ -1,5 +1,6 @@
 #include "ops/nn/finish.h"
 
+#include "autograd/composite.h"
 #include "autograd/conversions.h"
 #include "ops/core/pointwise.h"
 #include "ops/core/promotion.h"
@@ -23,39 +24,47 @@ int activation_named(std::string_view name) {
 
 }  // namespace
 
-Finish::Finish(const Value& scale, const Value& shift, const Value& residual,
-               std::optional<std::string_view> activation)
-    : scale_(scale), shift_(shift), residual_(residual) {
+FinishedLayer::FinishedLayer(Arrays arrays, std::optional<std::string_view> activation,
+                             const Dims& shape, int channel_axis)
+    : arrays_(std::move(arrays)), shape_(shape), channel_axis_(channel_axis) {
   if (activation) activation_ = activation_named(*activation);
+  const Value& scale = arrays_[kScale];
+  const Value& shift = arrays_[kShift];
   require(scale.defined() == shift.defined(), "needs both scale and shift, or neither");
+  const Dims vector{shape[channel_axis]};
+  require(!scale.defined() || (scale.shape == vector && shift.shape == vector), "scale is ",
+          scale.shape, " and shift is ", shift.shape, ", but both must be ", vector);
 }
 
-void Finish::check_channels(int64_t channels) const {
-  if (!scale_.defined()) return;
-  require(scale_.shape == Dims{channels} && shift_.shape == scale_.shape, "scale is ", scale_.shape,
-          " and shift is ", shift_.shape, ", but both must be (", channels, ")");
-}
-
-bool Finish::suits_kernel(std::initializer_list<const Value*> factors, const Dims& shape) const {
-  const DType dtype = (*factors.begin())->dtype;
-  const auto is_plain = [&](const Value* x) {
-    return !x->defined() || (!x->tracked() && x->dtype == dtype && x->size() > 0);
+bool FinishedLayer::suits_kernel() const {
+  const auto is_plain = [&](const Value& x) {
+    return !x.defined() || (!x.tracked() && x.dtype == arrays_[kX].dtype && x.size() > 0);
   };
-  return is_floating(dtype) && std::ranges::all_of(factors, is_plain) && is_plain(&scale_) &&
-         is_plain(&shift_) && is_plain(&residual_) &&
-         (!residual_.defined() || broadcasts_to(residual_.shape, shape));
+  return std::ranges::all_of(arrays_, is_plain) &&
+         (!arrays_[kResidual].defined() || broadcasts_to(arrays_[kResidual].shape, shape_));
 }
 
-Value Finish::in_ops(Value y, int channel_axis) const {
-  if (scale_.defined()) {
-    const Dims along = with_size(Dims(y.rank(), 1), channel_axis, y.shape[channel_axis]);
-    y = y * reshape_to(scale_, along) + reshape_to(shift_, along);
-  }
-  if (residual_.defined()) y = y + residual_;
-  if (activation_ == Epilogue::kNoActivation) return y;
-  const Operand operand(y);
-  const Operand* const operands[] = {&operand};
-  return pointwise(activation_, operands);
+Epilogue FinishedLayer::epilogue() const {
+  return {arrays_[kBias], arrays_[kResidual], activation_, arrays_[kScale], arrays_[kShift]};
+}
+
+Value FinishedLayer::in_ops(const std::function<Value(Values)>& product) const {
+  const DType dtype = floating_dtype({&arrays_[kX], &arrays_[kWeight], &arrays_[kBias],
+                                      &arrays_[kScale], &arrays_[kShift], &arrays_[kResidual]});
+  const Dims along = with_size(Dims(shape_.size(), 1), channel_axis_, shape_[channel_axis_]);
+  return saving_narrow(arrays_, [product, dtype, along, activation = activation_](Values given) {
+    Arrays wide;
+    for (size_t i = 0; i < wide.size(); ++i) wide[i] = astype(given[i], compute_type(dtype));
+    Value y = product(wide);
+    if (wide[kScale].defined()) {
+      y = y * reshape_to(wide[kScale], along) + reshape_to(wide[kShift], along);
+    }
+    if (wide[kResidual].defined()) y = y + wide[kResidual];
+    if (activation == Epilogue::kNoActivation) return astype(y, dtype);
+    const Operand operand(y);
+    const Operand* const operands[] = {&operand};
+    return astype(pointwise(activation, operands), dtype);
+  });
 }
 
 }  // namespace tn

@@ -1,7 +1,12 @@
-// The steps that follow a product or a convolution in a network. Where nothing is being recorded,
-// they become the kernel's epilogue. Otherwise they are ordinary ops, with those ops' gradients.
+// The steps that follow a product or a convolution in a network:
+//
+//   activation(product(x, weight, bias) * scale + shift + residual)
+//
+// Where nothing is being recorded they become the kernel's epilogue. Otherwise they are ordinary
+// ops, with those ops' gradients.
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "array/families/epilogue.h"
@@ -9,26 +14,28 @@
 
 namespace tn {
 
-// activation(y * scale + shift + residual). Each part may be left out.
-class Finish {
+class FinishedLayer {
  public:
-  Finish(const Value& scale, const Value& shift, const Value& residual,
-         std::optional<std::string_view> activation);
+  // x, the weight, the bias, the scale, the shift and the residual. The last four are optional.
+  using Arrays = std::array<Value, 6>;
 
-  // Throws unless the vectors suit a result with so many channels.
-  void check_channels(int64_t channels) const;
-  // Whether a kernel may do it, for a product of these arrays that has that shape.
-  bool suits_kernel(std::initializer_list<const Value*> factors, const Dims& shape) const;
-  Epilogue as_epilogue(const Tensor& bias) const {
-    return {bias, residual_, activation_, scale_, shift_};
-  }
-  Value in_ops(Value y, int channel_axis) const;
+  // `shape` is the product's.
+  FinishedLayer(Arrays arrays, std::optional<std::string_view> activation, const Dims& shape,
+                int channel_axis);
+
+  bool suits_kernel() const;
+  // It borrows from this object.
+  Epilogue epilogue() const;
+  // `product` takes x, the weight and the bias, which have one compute type.
+  Value in_ops(const std::function<Value(Values)>& product) const;
 
  private:
-  const Value& scale_;
-  const Value& shift_;
-  const Value& residual_;
+  enum Place { kX, kWeight, kBias, kScale, kShift, kResidual };
+
+  Arrays arrays_;
   int activation_ = Epilogue::kNoActivation;
+  Dims shape_;
+  int channel_axis_;
 };
 
 }  // namespace tn

@@ -171,23 +171,38 @@ std::vector<Tensor> gradients_of(const Arguments& args, const Tensor& seed) {
   return gradients;
 }
 
+bool is_open_to_winograd(const Arguments& args) {
+  const char* setting = std::getenv("TENON_WINOGRAD");
+  return (setting == nullptr || std::string(setting) != "0") &&
+         args.common_dtype({0, 1, 2}) != TN_FLOAT64 && size_of(args.ints(3, {1})) == 1 &&
+         args.integer(6, 1) == 1;
+}
+
 /// The convolutions that the documentation lets the engine compute by Winograd's method.
 bool may_use_winograd(const Arguments& args) {
-  const char* setting = std::getenv("TENON_WINOGRAD");
   const Shape& weight = args.tensor(1).shape;
-  const auto is_all_ones = [&](size_t i) { return size_of(args.ints(i, {1})) == 1; };
-  return (setting == nullptr || std::string(setting) != "0") &&
-         args.common_dtype({0, 1, 2}) != TN_FLOAT64 && weight.size() == 4 &&
-         (weight[2] == 3 || weight[2] == 5) && weight[3] == weight[2] &&
-         std::min(weight[0], weight[1]) >= 16 && is_all_ones(3) && is_all_ones(5) &&
-         args.integer(6, 1) == 1;
+  return is_open_to_winograd(args) && weight.size() == 4 && (weight[2] == 3 || weight[2] == 5) &&
+         weight[3] == weight[2] && std::min(weight[0], weight[1]) >= 16 &&
+         size_of(args.ints(5, {1})) == 1;
+}
+
+/// The same along one axis, which only the forward pass does.
+bool may_use_winograd_along_a_line(const Arguments& args) {
+  const Shape& x = args.tensor(0).shape;
+  const Shape& weight = args.tensor(1).shape;
+  return is_open_to_winograd(args) && std::min(weight[0], weight[1]) >= 32 &&
+         size_of({weight.begin() + 2, weight.end()}) >= 3 &&
+         std::count_if(x.begin() + 2, x.end(), [](int64_t size) { return size > 1; }) == 1;
 }
 
 /// That method's terms are products of transformed tiles, which neighbouring results share. With A,
 /// G and B its three matrices, they are larger than a direct sum's by at most
 /// max_i sum_p (A_ip |G_p| |B_p|)^2 / window, in root mean square: 8.2 for 3x3, and 5.8 for 5x5.
-void use_winograd_terms(Tensor& sum) {
-  constexpr double kGain = 8.2;
+/// Along one axis it is the root of that, which is 3.2, 5.8 and 5.5 for three, four and five taps.
+constexpr double kSquareGain = 8.2;
+constexpr double kLineGain = 5.8;
+
+void use_winograd_terms(Tensor& sum, double gain = kSquareGain) {
   double total = 0;
   double count = 0;
   for (const double magnitude : sum.magnitudes) {
@@ -195,7 +210,7 @@ void use_winograd_terms(Tensor& sum) {
     total += magnitude;
     ++count;
   }
-  for (double& magnitude : sum.magnitudes) magnitude = std::max(magnitude, kGain * total / count);
+  for (double& magnitude : sum.magnitudes) magnitude = std::max(magnitude, gain * total / count);
 }
 
 }  // namespace
@@ -206,6 +221,7 @@ Outcome linear(const Arguments& args) { return value_of<Linear>(args); }
 Outcome convolution(const Arguments& args) {
   Tensor result = value_of<Convolution>(args);
   if (may_use_winograd(args)) use_winograd_terms(result);
+  if (may_use_winograd_along_a_line(args)) use_winograd_terms(result, kLineGain);
   return result;
 }
 

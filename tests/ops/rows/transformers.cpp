@@ -72,16 +72,24 @@ Outcome fused_convolution(const Arguments& args) {
   return finished(y, args, 9);
 }
 
+/// Weights that keep a layer's sums near 1, where an activation still has its bends.
+constexpr Range kSmallWeights{-0.125, 0.125};
+
 /// With a window that keeps the image's size, and everything that can follow.
 Call finished_convolution(const Shape& x, int64_t filters, int64_t side, int64_t groups,
                           const char* activation) {
   const Argument vector = input({filters});
-  return {input(x), input({filters, x[1] / groups, side, side}),
-          vector,   1,
-          side / 2, 1,
-          groups,   vector,
-          vector,   input({x[0], filters, x[2], x[3]}),
-          word(activation)};
+  return {input(x),
+          input({filters, x[1] / groups, side, side}, kSmallWeights),
+          vector,
+          1,
+          side / 2,
+          1,
+          groups,
+          vector,
+          vector,
+          input({x[0], filters, x[2], x[3]}),
+          activation != nullptr ? word(activation) : none()};
 }
 
 Call attending(const Shape& heads, int64_t group, int64_t queries, int64_t keys, int64_t width,
@@ -164,8 +172,10 @@ Rows transformer_rows() {
        .reference = fused_linear,
        .examples = {{input({2, 2, 3}), table, input({4}), input({2, 2, 4}), word("tanh")},
                     {input({3}), table, none(), input({2, 1})}},
-       .stress = {{input({3, 7, 33}), input({37, 33}), input({37}), input({7, 1}), word("gelu")},
-                  {input({2, 65}), input({35, 65}), none(), input({35}), word("silu")},
+       .stress = {{input({3, 7, 33}), input({37, 33}, kSmallWeights), input({37}), input({7, 1}),
+                   word("gelu")},
+                  {input({2, 65}), input({35, 65}, kSmallWeights), none(), input({35}),
+                   word("silu")},
                   {input({9, 5}), input({3, 5}), input({3}), none(), word("gelu_tanh")},
                   {input({0, 3}), table, none(), input({4}), word("relu")},
                   {input({2, 0}), input({3, 0}), input({3}), none(), word("sigmoid")}},
@@ -179,12 +189,13 @@ Rows transformer_rows() {
        .reference = fused_convolution,
        .examples = {finished_convolution({1, 2, 3, 3}, 3, 3, 1, "silu"),
                     {image, filters, none(), 1, 0, 1, 1, none(), none(), input({2, 1, 1})}},
-       // Plain, grouped, depthwise, and Winograd's method in both of its arrangements.
+       // Plain, grouped, depthwise, and Winograd's method in both of its arrangements. The rounding
+       // of that method would move an activation's slope by more than the differences allow for.
        .stress = {finished_convolution({2, 5, 9, 7}, 19, 1, 1, "tanh"),
                   finished_convolution({1, 6, 5, 7}, 9, 3, 3, "sigmoid"),
                   finished_convolution({2, 19, 6, 9}, 19, 3, 19, "silu"),
-                  finished_convolution({2, 16, 15, 14}, 17, 3, 1, "gelu"),
-                  finished_convolution({1, 16, 7, 8}, 35, 3, 1, "tanh")},
+                  finished_convolution({2, 16, 15, 14}, 17, 3, 1, nullptr),
+                  finished_convolution({1, 16, 7, 8}, 35, 3, 1, nullptr)},
        .refusals = {{{image, filters, none(), 1, 0, 1, 1, input({2})}, {"scale and shift"}},
                     {{image, filters, none(), 1, 0, 1, 1, input({3}), input({3})}, {"(3)", "(2)"}}},
        .ulps = 4,

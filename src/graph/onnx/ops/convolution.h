@@ -7,6 +7,7 @@
 namespace tn::graph::onnx {
 
 // With the strides, padding, dilations and groups of the call. The bias is optional.
-Array convolve(const Call& call, const Array& x, const Array& weight, const Array& bias, const Finishing& finish = {});
+Array convolve(const Call& call, const Array& x, const Array& weight, const Array& bias,
+               const Finishing& finish = {});
 
 }  // namespace tn::graph::onnx

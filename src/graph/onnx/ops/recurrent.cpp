@@ -94,9 +94,11 @@ struct Direction {
 
   Array in_tenons_order(const Array& rows) const {
     if (cell == Cell::kPlain) return rows;
-    const Arrays g = gates(rows, 0);
-    return op<"concatenate">(cell == Cell::kGru ? Arrays{g[1], g[0], g[2]}
-                                                : Arrays{g[0], g[2], g[3], g[1]});
+    return call.remembered({rows}, [&] {
+      const Arrays g = gates(rows, 0);
+      return Arrays{op<"concatenate">(cell == Cell::kGru ? Arrays{g[1], g[0], g[2]}
+                                                         : Arrays{g[0], g[2], g[3], g[1]})};
+    })[0];
   }
 
   Array run_as_one_op(const Array& x) {

@@ -56,6 +56,32 @@ public final class TenonBlocks {
     return new GroupNorm(GroupNorm.EACH_CHANNEL, USUAL_EPSILON);
   }
 
+  /** {@link #rmsNorm(float)} with an epsilon of 1e-5. */
+  public static Block rmsNorm() {
+    return rmsNorm(USUAL_EPSILON);
+  }
+
+  /**
+   * Divides the features of (..., features) by the root of their mean square, and then scales each
+   * by the parameter "gamma".
+   */
+  public static Block rmsNorm(float epsilon) {
+    return new RmsNorm(epsilon);
+  }
+
+  /**
+   * Scaled dot-product attention, in memory that grows with the steps and not their square. It
+   * takes queries, keys and values of (..., heads, steps, width), and perhaps a mask, as the op
+   * "attention" does. It has no parameters, so the projections are blocks of their own.
+   *
+   * @param causal whether a query sees no later key. If there are more keys than queries, the first
+   *     of them count as a cache of earlier steps.
+   * @param dropout the share of the weights that training drops
+   */
+  public static Block attention(boolean causal, float dropout) {
+    return new Attention(causal, dropout);
+  }
+
   /** Averages the spatial axes down to the given sizes, or to one size for them all. */
   public static Block adaptiveAvgPool(long... size) {
     long[] sizes = size.clone();

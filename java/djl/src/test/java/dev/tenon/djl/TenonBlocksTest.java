@@ -51,6 +51,37 @@ class TenonBlocksTest extends EngineFixture {
   }
 
   @Test
+  void rmsNormHasAScaleThatTrains() {
+    NDArray x = vector(1, 7, -2, 2).reshape(2, 2);
+    Block norm = TenonBlocks.rmsNorm(0);
+    assertHolds(through(norm, x), 0.2, 1.4, -1, 1);
+    differentiate(() -> through(norm, x));
+    assertHolds(norm.getParameters().get("gamma").getArray().getGradient(), -0.8, 2.4);
+  }
+
+  @Test
+  void attentionAveragesTheValuesThatEachQuerySees() {
+    NDArray queries = manager.zeros(new Shape(2, 4));
+    NDArray keys = counting(3, 4);
+    NDArray values = vector(1, 3, 8).reshape(3, 1);
+    assertHolds(through(TenonBlocks.attention(false, 0), queries, keys, values), 4, 4);
+    Block causal = TenonBlocks.attention(true, 0);
+    assertHolds(through(causal, queries, keys, values), 2, 4);
+    NDArray mask = manager.create(new boolean[] {false, true, true});
+    assertHolds(through(causal, queries, keys, values, mask), 3, 5.5);
+    assertRefused(() -> through(causal, queries, keys), "attention", "values");
+  }
+
+  @Test
+  void attentionDropsWeightsOnlyInTraining() {
+    NDArray x = vector(2).reshape(1, 1);
+    Block dropsAll = TenonBlocks.attention(false, 1);
+    assertHolds(through(dropsAll, x, x, x), 0);
+    ParameterStore store = new ParameterStore(manager, false);
+    assertHolds(dropsAll.forward(store, new NDList(x, x, x), false).head(), 2);
+  }
+
+  @Test
   void rotaryEmbeddingTurnsEachPairByItsPosition() {
     NDArray x = vector(1, 1, 0, 0).tile(2).reshape(1, 2, 4);
     NDArray y = through(TenonBlocks.rotaryEmbedding(100), x);
