@@ -28,14 +28,28 @@ tn_status tn_array_retain_grad(tn_array array) {
   return guard(__func__, [&] { arrays().get(array)->retain_grad(); });
 }
 
+namespace {
+
+void run_backward(tn_array root, tn_array seed, const Tensor& scale, tn_round round,
+                  uint32_t flags) {
+  check_flags(flags, TN_KEEP_GRAPH | TN_HOLD_GRAPH);
+  require(flags != (TN_KEEP_GRAPH | TN_HOLD_GRAPH),
+          "TN_KEEP_GRAPH and TN_HOLD_GRAPH exclude each other");
+  const Value start = arrays().get(root)->snapshot(true);
+  backward(start, seed != 0 ? arrays().get(seed)->snapshot(false) : Value(), round,
+           {.keeps_graph = flags == TN_KEEP_GRAPH, .holds_graph = flags == TN_HOLD_GRAPH}, scale);
+}
+
+}  // namespace
+
 tn_status tn_backward(tn_array root, tn_array seed, tn_round round, uint32_t flags) {
+  return guard(__func__, [&] { run_backward(root, seed, {}, round, flags); });
+}
+
+tn_status tn_backward_scaled(tn_array root, tn_array seed, tn_array scale, tn_round round,
+                             uint32_t flags) {
   return guard(__func__, [&] {
-    check_flags(flags, TN_KEEP_GRAPH | TN_HOLD_GRAPH);
-    require(flags != (TN_KEEP_GRAPH | TN_HOLD_GRAPH),
-            "TN_KEEP_GRAPH and TN_HOLD_GRAPH exclude each other");
-    const Value start = arrays().get(root)->snapshot(true);
-    backward(start, seed != 0 ? arrays().get(seed)->snapshot(false) : Value(), round,
-             {.keeps_graph = flags == TN_KEEP_GRAPH, .holds_graph = flags == TN_HOLD_GRAPH});
+    run_backward(root, seed, arrays().get(scale)->snapshot(false), round, flags);
   });
 }
 

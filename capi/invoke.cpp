@@ -4,6 +4,7 @@
 #include "capi/handles.h"
 #include "capi/op_numbers.h"
 #include "dispatch/dispatch.h"
+#include "dispatch/precision.h"
 
 using namespace tn;        // NOLINT(google-build-using-namespace)
 using namespace tn::capi;  // NOLINT(google-build-using-namespace)
@@ -102,7 +103,7 @@ Results run(const Op& op, uint32_t flags, const tn_arg* args, int32_t n_args,
   InlineVector<Argument, kMaxParams> arguments;
   const Param* decoding = nullptr;
   try {
-    check_flags(flags, TN_RECORD | TN_IN_PLACE);
+    check_flags(flags, TN_RECORD | TN_IN_PLACE | TN_MIXED);
     // Bounds how far the list is read, so that a wild count is refused before it is followed.
     require(n_args <= 2 * std::ssize(op.params), "got ", n_args,
             " arguments, but it takes at most ", op.params.size(), ": ", op.schema);
@@ -117,6 +118,7 @@ Results run(const Op& op, uint32_t flags, const tn_arg* args, int32_t n_args,
   }
   const int count = options.in_place ? 0 : op.result_count;
   if (count != kVariadic) check_count(count);
+  const MixedPrecisionScope precision((flags & TN_MIXED) != 0);
   Results results = dispatch(op, arguments, options);
   if (count == kVariadic) check_count(static_cast<int64_t>(results.size()));
   return results;

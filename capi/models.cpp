@@ -123,14 +123,15 @@ tn_status tn_model_run(tn_model model, uint32_t flags, const tn_array* inputs, i
                        const tn_array* parameters, int32_t n_parameters, tn_array* outs,
                        int32_t n_outs) {
   const tn_status status = guard(__func__, [&] {
-    check_flags(flags, TN_RECORD | TN_TRAINING);
+    check_flags(flags, TN_RECORD | TN_TRAINING | TN_MIXED);
     const auto loaded = models().get(model);
     const std::span<tn_array> room = list(outs, n_outs, "outs");
     const size_t count = loaded->definition().graph.outputs.size();
     require(room.size() == count, "n_outs is ", n_outs, ", but the model has ", count, " outputs");
-    hand_out(loaded->run(variables(inputs, n_inputs, "inputs"),
-                         variables(parameters, n_parameters, "parameters"),
-                         {(flags & TN_RECORD) != 0, (flags & TN_TRAINING) != 0}),
+    hand_out(loaded->run(
+                 variables(inputs, n_inputs, "inputs"),
+                 variables(parameters, n_parameters, "parameters"),
+                 {(flags & TN_RECORD) != 0, (flags & TN_TRAINING) != 0, (flags & TN_MIXED) != 0}),
              room);
   });
   // Cleared last, since `outs` may also be the list of inputs.

@@ -12,14 +12,15 @@ namespace {
 // Safe to use from any thread. It is not locked while an op runs.
 class Scope {
  public:
-  explicit Scope(bool records) : records_(records) {}
+  explicit Scope(uint32_t call_flags) : call_flags_(call_flags) {}
   Scope(const Scope&) = delete;
   Scope& operator=(const Scope&) = delete;
   ~Scope() {
     for (const tn_array handle : owned_) arrays().remove_if_live(handle);
   }
 
-  uint32_t recording_flag() const { return records_ ? TN_RECORD : 0; }
+  // What it adds to the flags of each call.
+  uint32_t call_flags() const { return call_flags_; }
 
   // Frees the arrays if it cannot take them.
   void adopt(std::span<const tn_array> handles) {
@@ -52,7 +53,7 @@ class Scope {
   }
 
  private:
-  const bool records_;
+  const uint32_t call_flags_;
   std::mutex mutex_;
   std::vector<tn_array> owned_;
   tn_status status_ = TN_OK;
@@ -85,7 +86,7 @@ tn_status call_in_scope(tn_scope handle, uint32_t flags, uint32_t known_flags, t
     require((flags & TN_RECORD) == 0, "a call in a scope takes no TN_RECORD: the scope records ",
             "every call, unless it was opened with TN_NO_GRAD");
     check_flags(flags, known_flags);
-    const tn_status outcome = call(flags | scope.recording_flag());
+    const tn_status outcome = call(flags | scope.call_flags());
     if (outcome != TN_OK) fail(static_cast<ErrorKind>(outcome), tn_last_error());
     scope.adopt(list(outs, n_outs, "outs"));
   });
@@ -98,8 +99,9 @@ tn_status call_in_scope(tn_scope handle, uint32_t flags, uint32_t known_flags, t
 tn_scope tn_scope_open(uint32_t flags) {
   tn_scope handle = 0;
   guard(__func__, [&] {
-    check_flags(flags, TN_NO_GRAD);
-    handle = scopes().add(std::make_shared<Scope>(flags != TN_NO_GRAD));
+    check_flags(flags, TN_NO_GRAD | TN_MIXED);
+    const uint32_t recording = (flags & TN_NO_GRAD) == 0 ? TN_RECORD : 0;
+    handle = scopes().add(std::make_shared<Scope>(recording | (flags & TN_MIXED)));
   });
   return handle;
 }

@@ -84,6 +84,7 @@ TN_API tn_status tn_log_set_level(const char* level);
  *   "verify"          each GPU op is repeated on the CPU, and fails if the two disagree
  *   "check_finite"    an op or gradient that makes a NaN or an infinity fails
  *   "optimize_models" a model's constants are folded and its patterns fused before it runs
+ *   "mixed_float16"   TN_MIXED uses float16 even where it could use bfloat16
  */
 TN_API tn_status tn_switch_set(const char* name, int32_t on);
 
@@ -187,7 +188,7 @@ TN_API tn_status tn_memory_stat(tn_device device, tn_stat stat, int64_t* value);
 /** Restarts TN_STAT_PEAK_BYTES from what is in use now. */
 TN_API tn_status tn_memory_reset_peak(tn_device device);
 
-/** Returns the device's cached buffers to the system. */
+/** Returns the device's cached buffers to the system, and drops all packed copies of weights. */
 TN_API tn_status tn_memory_trim(tn_device device);
 
 /**
@@ -514,7 +515,14 @@ enum {
    * Recorded, this extends that array's history. Otherwise it drops the history, and an array that
    * requires a gradient keeps that gradient.
    */
-  TN_IN_PLACE = 2
+  TN_IN_PLACE = 2,
+  /**
+   * Mixed precision. Products, convolutions and attention take their float32 inputs in 16 bits and
+   * give 16 bits, norms keep the dtype of x, and losses, sums and softmax give float32. The 16-bit
+   * dtype is bfloat16, except on a card that lacks it or under the switch "mixed_float16". With
+   * float16, scale the loss: see the optimisers' setting "mixed_precision".
+   */
+  TN_MIXED = 16
 };
 
 /**
@@ -590,6 +598,14 @@ TN_API tn_status tn_array_retain_grad(tn_array array);
  * way, so a second pass over the same ops fails with TN_ERROR_STATE, unless TN_KEEP_GRAPH was set.
  */
 TN_API tn_status tn_backward(tn_array root, tn_array seed, tn_round round, uint32_t flags);
+
+/**
+ * tn_backward() with loss scaling. The seed is multiplied by `scale`, a float32 array with no axes,
+ * and each gradient is divided by it before it is stored. So small gradients survive in float16 on
+ * their way. One that overflowed holds a NaN or an infinity, which the op update_loss_scale finds.
+ */
+TN_API tn_status tn_backward_scaled(tn_array root, tn_array seed, tn_array scale, tn_round round,
+                                    uint32_t flags);
 
 /**
  * Releases the graphs that passes with TN_HOLD_GRAPH have gone through, on any thread. With
@@ -686,6 +702,10 @@ typedef uint64_t tn_optimizer;
  *
  * Each also has weight_decay 0, and max_norm 0. Unless that is 0, the gradients are scaled down so
  * that the 2-norm of all of them together is at most max_norm.
+ *
+ * Set mixed_precision to 1 for a loss that is computed with TN_MIXED. Where that means float16,
+ * tn_optimizer_minimize() then scales the loss, and a step whose gradients overflowed changes
+ * nothing but the scale.
  */
 TN_API tn_status tn_optimizer_create(const char* rule, const tn_array* weights, int32_t n_weights,
                                      tn_optimizer* out);
@@ -911,10 +931,10 @@ TN_API tn_status tn_model_set_parameter(tn_model model, const char* name, tn_arr
 
 /**
  * Runs the model on an array for each of its inputs, and fills `outs` with a new array for each of
- * its outputs. `flags` may hold TN_RECORD and TN_TRAINING. With no `parameters` the model uses its
- * own; otherwise there must be one for each, in order. The work is done on the parameters' device,
- * and inputs on the CPU are copied there. With no `parameters` and none of its own, a model works
- * on the device that it was loaded for, or else on the GPU of an input.
+ * its outputs. `flags` may hold TN_RECORD, TN_TRAINING and TN_MIXED. With no `parameters` the model
+ * uses its own; otherwise there must be one for each, in order. The work is done on the parameters'
+ * device, and inputs on the CPU are copied there. With no `parameters` and none of its own, a model
+ * works on the device that it was loaded for, or else on the GPU of an input.
  */
 TN_API tn_status tn_model_run(tn_model model, uint32_t flags, const tn_array* inputs,
                               int32_t n_inputs, const tn_array* parameters, int32_t n_parameters,
@@ -943,7 +963,10 @@ typedef uint64_t tn_scope;
 /** A flag of tn_scope_open(): nothing is recorded, so all results are constants. */
 #define TN_NO_GRAD 8u
 
-/** Opens a scope. On failure it gives 0, on which every call fails. */
+/**
+ * Opens a scope. `flags` may hold TN_NO_GRAD, and TN_MIXED for all of its calls. On failure it
+ * gives 0, on which every call fails.
+ */
 TN_API tn_scope tn_scope_open(uint32_t flags);
 
 /** tn_call() in a scope. The only flag is TN_IN_PLACE. */

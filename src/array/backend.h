@@ -54,6 +54,8 @@ class Backend {
   virtual void synchronize() = 0;
   // From a dense tensor to host memory, byte for byte.
   virtual void download(void* host, const Tensor& from) = 0;
+  // False where products are much slower in bfloat16 than in float16.
+  virtual bool suits_bfloat16() const { return true; }
 
   // Every kernel call passes through here.
   template <class Family>

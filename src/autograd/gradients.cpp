@@ -1,7 +1,9 @@
 #include "autograd/gradients.h"
 
 #include "array/compute.h"
+#include "array/families/map.h"
 #include "autograd/record.h"
+#include "math/pointwise.h"
 
 namespace tn {
 namespace {
@@ -20,6 +22,20 @@ Value zeros_for(const Node& node) {
   return constant(node.shape(), 0, node.dtype(), node.backend());
 }
 
+// In the gradient's own storage, if nothing else has it.
+template <class Op>
+Tensor rescaled(const Tensor& grad, const Tensor& scale) {
+  const Tensor own_scale = transfer(scale, grad.backend());
+  const bool reuses = grad.is_exclusive();
+  if (reuses) grad.storage.note_write();
+  Tensor result = reuses ? grad : empty_like(grad);
+  grad.backend().run(family::Map{{math::kNumberOf<Op>, math::kValuePart},
+                                 compute_type(grad.dtype),
+                                 result,
+                                 {{&grad}, {&own_scale}}});
+  return result;
+}
+
 using GradientsByNode = std::unordered_map<const Node*, Value>;
 
 GradientsByNode reached(Values roots, std::span<Value> seeds, Values inputs, WalkOptions options) {
@@ -33,12 +49,23 @@ GradientsByNode reached(Values roots, std::span<Value> seeds, Values inputs, Wal
 
 }  // namespace
 
-void backward(const Value& root, const Tensor& seed, Round round, WalkOptions options) {
+void backward(const Value& root, const Tensor& seed, Round round, WalkOptions options,
+              const Tensor& scale) {
   Value start = checked_seed(root, seed);
-  Walk({&root, 1}, {}, options).run({&start, 1}, [round](const Node& leaf, Value grad) {
+  if (scale.defined()) {
+    require(scale.dtype == DType::kFloat32 && scale.rank() == 0,
+            "the scale must be float32 (), but is ", scale);
+    require(is_floating(start.dtype), "a scaled pass needs a real root, but it is ", start);
+    start = rescaled<math::Multiply>(start, scale);
+  }
+  Walk({&root, 1}, {}, options).run({&start, 1}, [&](const Node& leaf, Value grad) {
     const VariablePtr target = leaf.gradient();
     if (target == nullptr) return;
     if (!grad.defined()) grad = zeros_for(leaf);
+    if (scale.defined()) {
+      require(is_floating(grad.dtype), "a scaled pass cannot reach a leaf of ", grad.dtype);
+      grad = rescaled<math::Divide>(grad, scale);
+    }
     const auto deposit = [&] { target->deposit(std::move(grad), round); };
     GradientObserver* const observer = watching_gradient_observer();
     observer == nullptr ? deposit() : observer->observe_deposit(*target, grad, deposit);

@@ -5,8 +5,10 @@
 
 namespace tn {
 
-// Deposits the gradient of `root` in every leaf behind it.
-void backward(const Value& root, const Tensor& seed, Round round, WalkOptions options);
+// Deposits the gradient of `root` in every leaf behind it. On their way, the gradients are larger
+// by `scale`, if that is given: one float32, on any device.
+void backward(const Value& root, const Tensor& seed, Round round, WalkOptions options,
+              const Tensor& scale = {});
 
 // What an input gets if the root does not depend on it.
 enum class Unreached { kZeros, kUndefined };

@@ -28,6 +28,7 @@ constexpr std::array<Definition, kCount> kSwitches{{
     {"verify", "TENON_VERIFY", false},
     {"check_finite", "TENON_CHECK_FINITE", false},
     {"optimize_models", "TENON_OPTIMIZE_MODELS", true},
+    {"mixed_float16", "TENON_MIXED_FLOAT16", false},
 }};
 
 enum State : char { kUnread, kOff, kOn };

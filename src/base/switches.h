@@ -13,6 +13,7 @@ enum class Switch {
   kVerify,
   kCheckFinite,
   kOptimizeModels,
+  kMixedFloat16,
   kCount
 };
 

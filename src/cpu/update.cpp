@@ -8,6 +8,7 @@ namespace tn::cpu {
 namespace {
 
 void run_update(CpuBackend& /*device*/, const family::Update& call) {
+  if (call.skip.defined() && *call.skip->data<bool>()) return;
   const Tensor& weight = call.weight;
   with_floating_type(weight.dtype, [&]<class T>(T /*type*/) {
     const UpdateKernel<T> kernel = update_kernel<T>(call.kind);

@@ -20,7 +20,13 @@ const KernelFile kUpdateFile("update", kFloatingTypes, length_of(formulas::Updat
 
 void run_update(CudaBackend& device, const family::Update& call) {
   const Tensor& weight = call.weight;
-  UpdateParams params{weight.size(), 0, weight.data(), call.grad->data(), {}, call.settings};
+  UpdateParams params{weight.size(),
+                      0,
+                      weight.data(),
+                      call.grad->data(),
+                      {},
+                      call.settings,
+                      call.skip.defined() ? call.skip->data<bool>() : nullptr};
   bool is_aligned = is_vector_aligned(weight) && is_vector_aligned(call.grad);
   for (int i = 0; i < call.state.size(); ++i) {
     params.state[i] = call.state[i]->data();

@@ -6,6 +6,7 @@
 #include "array/compute.h"
 #include "autograd/conversions.h"
 #include "dispatch/observer.h"
+#include "dispatch/precision.h"
 
 namespace tn {
 namespace {
@@ -85,6 +86,10 @@ class Call final : public ObservedCall {
   void compute() {
     std::optional<OriginScope> scope;
     if (record_) scope.emplace(origin_);
+    if (op_.precision != Precision::kAsGiven && target_ == kNoTarget &&
+        MixedPrecisionScope::is_on()) {
+      apply_precision(op_, inputs_);
+    }
     op_.run(inputs_.begin(), results_);
     for (int i = 0; i < writes_.size(); ++i) {
       if (writes_[i] == target_) {

@@ -141,6 +141,9 @@ class Results {
   std::vector<VariablePtr> rest_;
 };
 
+// What mixed precision does to an op's floating inputs.
+enum class Precision { kAsGiven, kNarrow, kWide };
+
 struct Op {
   std::string name;
   std::string summary;
@@ -149,6 +152,7 @@ struct Op {
   int result_count;
   uint32_t flags;
   std::function<void(const Input* inputs, Results& results)> run;
+  Precision precision = Precision::kAsGiven;
 };
 
 }  // namespace tn

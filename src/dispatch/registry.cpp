@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "base/letters.h"
+#include "dispatch/precision.h"
 #include "dispatch/schema.h"
 
 namespace tn {
@@ -53,6 +54,7 @@ Registry::Registry() {
   for (const OpDefinitions* file = OpDefinitions::latest; file != nullptr; file = file->earlier_) {
     file->define_(*this);
   }
+  for (Op& op : ops_) op.precision = precision_of(op.name);
   std::ranges::sort(ops_, {}, &Op::name);
   const auto twin = std::ranges::adjacent_find(ops_, {}, &Op::name);
   if (twin != ops_.end()) fail(ErrorKind::kInternal, "two ops are named ", twin->name);

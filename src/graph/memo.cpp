@@ -1,6 +1,8 @@
 #include "graph/memo.h"
 
 #include "array/derived.h"
+#include "base/switches.h"
+#include "dispatch/precision.h"
 #include "graph/export/tracer.h"
 
 namespace tn::graph {
@@ -27,7 +29,8 @@ Arrays remembered(const Node& node, const Arrays& sources, FunctionRef<Arrays()>
   std::ranges::copy_if(sources, std::back_inserter(given), &Array::defined);
   const std::optional<std::vector<Tensor>> tensors = plain_tensors(given);
   if (!tensors || tensors->empty()) return compute();
-  DerivedKey key{0, node.serial};
+  DerivedKey key{0, node.serial, MixedPrecisionScope::is_on() ? 1 : 0,
+                 is_on(Switch::kMixedFloat16) ? 1 : 0};
   for (const Tensor& tensor : *tensors) {
     key.push_back(static_cast<int64_t>(tensor.storage.id()));
     key.push_back(static_cast<int64_t>(tensor.storage.version()));

@@ -2,6 +2,7 @@
 
 #include "base/switches.h"
 #include "dispatch/dispatch.h"
+#include "dispatch/precision.h"
 #include "graph/run.h"
 #include "graph/shorthand.h"
 
@@ -147,6 +148,8 @@ std::vector<Value> Model::run(std::span<const VariablePtr> inputs,
   }
 
   const std::shared_ptr<const Plan> plan = plan_for(device, options.training);
+  // Only now, as the plan serves runs in either precision.
+  const MixedPrecisionScope precision(options.mixed);
   Run run(plan->constants, device, options.training);
   for (Array& input : arrays) {
     input = is_inexact(input.dtype()) ? on_device(input, device) : run.placed(input);
@@ -163,12 +166,15 @@ std::vector<Value> Model::run(std::span<const VariablePtr> inputs,
 
   std::vector<Value> outputs;
   for (const Array& output : run.run(plan->graph, std::move(arrays))) {
+    const ValueId value = definition_.graph.outputs[outputs.size()];
     if (!output.defined() || output.is_sequence()) {
-      const ValueId value = definition_.graph.outputs[outputs.size()];
       fail(ErrorKind::kUnsupported, "the output ", in_quotes(definition_.values[value].name),
            " is not an array");
     }
-    outputs.push_back(on_device(output, device).variable()->snapshot(options.record));
+    const DType declared = definition_.values[value].dtype.value_or(DType::kFloat32);
+    const bool widens = options.mixed && is_floating(output.dtype()) && declared == DType::kFloat32;
+    outputs.push_back(
+        on_device(widens ? widened(output) : output, device).variable()->snapshot(options.record));
   }
   return outputs;
 }

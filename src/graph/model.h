@@ -11,6 +11,7 @@ namespace tn::graph {
 struct RunOptions {
   bool record = false;
   bool training = false;
+  bool mixed = false;
 };
 
 // Safe to use from any thread. A list of `parameters` is empty, for the model's own, or has an

@@ -7,6 +7,7 @@
 #include "array/compute.h"
 #include "autograd/gradients.h"
 #include "dispatch/dispatch.h"
+#include "dispatch/precision.h"
 #include "dispatch/registry.h"
 
 namespace tn::training {
@@ -14,6 +15,8 @@ namespace {
 
 constexpr const char* kRuleKey = "tenon.optimizer";
 constexpr const char* kStepsKey = "tenon.steps";
+constexpr const char* kScaleName = "loss_scale";
+constexpr const char* kGoodStepsName = "loss_scale.good_steps";
 
 // A call of an op that is not recorded, with arguments by name.
 class Call {
@@ -125,8 +128,8 @@ std::vector<VariablePtr> Optimizer::gradients() const {
   return all;
 }
 
-void Optimizer::update(const Slot& slot, const VariablePtr& gradient,
-                       const Numbers& numbers) const {
+void Optimizer::update(const Slot& slot, const VariablePtr& gradient, const Numbers& numbers,
+                       const VariablePtr& skip) const {
   const bool widens = is_narrow(slot.weight->describe().dtype);
   const VariablePtr weight = widens ? widened(slot.weight) : slot.weight;
   Call call(rule_.op);
@@ -136,26 +139,51 @@ void Optimizer::update(const Slot& slot, const VariablePtr& gradient,
     if (!is_idle) call.with(rule_.state[i], slot.state[i]);
   }
   for (const Number& number : numbers) call.with(number.name, number.value);
+  if (skip != nullptr) {
+    const Value flag = skip->snapshot(false);
+    Backend& device = weight->snapshot(false).backend();
+    call.with("skip", std::make_shared<Variable>(Value(transfer(flag, device))));
+  }
   call.run();
   if (widens) Call("assign").with("x", slot.weight).with("value", weight).run({.in_place = true});
+}
+
+bool Optimizer::scales_loss() {
+  constexpr double kFirstScale = 65536;
+  if (value_of(settings_, "mixed_precision") == 0) return false;
+  Backend& device = slots_[0].weight->snapshot(false).backend();
+  if (narrow_dtype(device) != DType::kFloat16) return false;
+  if (loss_scale_ == nullptr) {
+    good_steps_ = std::make_shared<Variable>(Value(full({}, 0, DType::kInt64, device)));
+    loss_scale_ = std::make_shared<Variable>(Value(full({}, kFirstScale, DType::kFloat32, device)));
+  }
+  return true;
 }
 
 void Optimizer::step() {
   const std::lock_guard lock(mutex_);
   std::vector<VariablePtr> all = gradients();
+  VariablePtr skip;
+  if (scales_loss()) {
+    Call update_scale("update_loss_scale");
+    update_scale.with("scale", loss_scale_).with("good_steps", good_steps_).with("gradients", all);
+    skip = update_scale.run()[0];
+  }
   if (const double max_norm = value_of(settings_, "max_norm"); max_norm > 0) {
     Results clipped =
         Call("clip_by_global_norm").with("arrays", all).with("max_norm", max_norm).run();
     for (size_t i = 0; i < all.size(); ++i) all[i] = std::move(clipped[i]);
   }
   const Numbers numbers = rule_.numbers(settings_, steps_ + 1);
-  for (size_t i = 0; i < slots_.size(); ++i) update(slots_[i], all[i], numbers);
+  for (size_t i = 0; i < slots_.size(); ++i) update(slots_[i], all[i], numbers, skip);
   ++steps_;
 }
 
 void Optimizer::minimize(const Variable& loss) {
   for (const VariablePtr& gradient : gradients()) gradient->zero();
-  backward(loss.snapshot(true), Tensor(), kReplaceRound, {});
+  Tensor scale;
+  if (const std::lock_guard lock(mutex_); scales_loss()) scale = loss_scale_->snapshot(false);
+  backward(loss.snapshot(true), Tensor(), kReplaceRound, {}, scale);
   step();
 }
 
@@ -176,6 +204,10 @@ void Optimizer::save(const Path& path) {
   for (const auto& [name, array] : stored_arrays()) {
     tensors.push_back({name, array->snapshot(false)});
   }
+  if (loss_scale_ != nullptr) {
+    tensors.push_back({kScaleName, loss_scale_->snapshot(false)});
+    tensors.push_back({kGoodStepsName, good_steps_->snapshot(false)});
+  }
   formats::save_tensors(path, tensors, {{kRuleKey, text(rule_.name)}, {kStepsKey, text(steps_)}});
 }
 
@@ -185,11 +217,21 @@ void Optimizer::load(const Path& path) {
   const std::string_view rule = metadata_of(file, kRuleKey);
   require(rule == rule_.name, "the file is for ", in_quotes(rule), ", but this is ", rule_.name);
   const int64_t steps = steps_of(file);
-  const auto arrays = stored_arrays();
-  const size_t each = 1 + rule_.state.size();
-  require(file.contents().entries.size() == arrays.size(), "the file is for ",
-          file.contents().entries.size() / each, " weights, but this optimiser has ",
-          slots_.size());
+  auto arrays = stored_arrays();
+  const auto& entries = file.contents().entries;
+  const bool has_scale = std::ranges::count(entries, kScaleName, &formats::Entry::name) > 0;
+  const size_t count = entries.size() - std::min<size_t>(entries.size(), has_scale ? 2 : 0);
+  require(count == arrays.size(), "the file is for ", count / (1 + rule_.state.size()),
+          " weights, but this optimiser has ", slots_.size());
+  // A run may go on with or without a scale, as on another kind of card.
+  VariablePtr scale;
+  VariablePtr good_steps;
+  if (has_scale) {
+    Backend& device = slots_[0].weight->snapshot(false).backend();
+    scale = std::make_shared<Variable>(Value(constant({}, 0, DType::kFloat32, device)));
+    good_steps = std::make_shared<Variable>(Value(constant({}, 0, DType::kInt64, device)));
+    arrays.insert(arrays.end(), {{kScaleName, scale}, {kGoodStepsName, good_steps}});
+  }
 
   std::vector<Tensor> loaded;
   for (const auto& [name, array] : arrays) {
@@ -205,6 +247,8 @@ void Optimizer::load(const Path& path) {
     writer.set_history(nullptr);
   }
   steps_ = steps;
+  loss_scale_ = scale;
+  good_steps_ = good_steps;
 }
 
 }  // namespace tn::training

@@ -29,7 +29,10 @@ class Optimizer {
   };
 
   std::vector<VariablePtr> gradients() const;
-  void update(const Slot& slot, const VariablePtr& gradient, const Numbers& numbers) const;
+  void update(const Slot& slot, const VariablePtr& gradient, const Numbers& numbers,
+              const VariablePtr& skip) const;
+  // Makes the loss scale and its count, if the settings now call for them. Call it with the lock.
+  bool scales_loss();
   // The weights and the state, under their names in a file.
   std::vector<std::pair<std::string, VariablePtr>> stored_arrays() const;
 
@@ -38,6 +41,9 @@ class Optimizer {
   std::mutex mutex_;
   Numbers settings_;
   int64_t steps_ = 0;
+  // Null until they are needed.
+  VariablePtr loss_scale_;
+  VariablePtr good_steps_;
 };
 
 }  // namespace tn::training

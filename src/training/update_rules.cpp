@@ -10,7 +10,9 @@ namespace {
 
 Numbers as_they_are(const Numbers& settings, int64_t /*step*/) {
   Numbers numbers = settings;
-  std::erase_if(numbers, [](const Number& number) { return number.name == "max_norm"; });
+  std::erase_if(numbers, [](const Number& number) {
+    return number.name == "max_norm" || number.name == "mixed_precision";
+  });
   return numbers;
 }
 
@@ -49,7 +51,10 @@ std::vector<UpdateRule> make_rules() {
       {"adagrad", "adagrad_update", {"history"}, {fast, epsilon, no_decay}, as_they_are},
       {"adadelta", "adadelta_update", squares, {rho, epsilon, no_decay}, as_they_are},
       {"rmsprop", "rmsprop_update", {"mean_square"}, {slow, rho, epsilon, no_decay}, as_they_are}};
-  for (UpdateRule& rule : rules) rule.settings.push_back({"max_norm", 0});
+  for (UpdateRule& rule : rules) {
+    rule.settings.push_back({"max_norm", 0});
+    rule.settings.push_back({"mixed_precision", 0});
+  }
   return rules;
 }
 
@@ -85,6 +90,8 @@ void change_setting(const UpdateRule& rule, Numbers& settings, std::string_view 
   }
   if (name == "momentum" || name == "beta1" || name == "beta2" || name == "rho") {
     require(value >= 0 && value < 1, name, " is ", value, ", but must be at least 0 and below 1");
+  } else if (name == "mixed_precision") {
+    require(value == 0 || value == 1, name, " is ", value, ", but must be 0 or 1");
   } else if (name == "epsilon") {
     require(value > 0 && std::isfinite(value), name, " is ", value,
             ", but must be positive and finite");

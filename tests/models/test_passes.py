@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from binding import CPU, IN_PLACE, RECORD, check, run, switch, tenon
+from binding import CPU, IN_PLACE, MIXED, RECORD, check, run, switch, tenon
 from onnx_models import ModelTest, by_runtime, graph_of, loaded, model_of, node, noise, ops_run_by
 from tenon_model import from_numpy, to_numpy
 
@@ -219,6 +219,18 @@ class PassesTest(ModelTest):
         weight = model.parameter("weight").requiring_grad()
         model.run_arrays([from_numpy(x)], RECORD)[0].backward()
         self.assert_same([to_numpy(weight.grad())], [2 * (v + 1) * np.cos(other * (v + 1))])
+
+    def test_mixed_precision_leaves_no_trace_in_the_plan_or_the_dtype_of_an_output(self):
+        nodes = [node("MatMul", "weight weight", "square"), node("MatMul", "x square", "y")]
+        x, w = FEEDS["x"], noise(8, 8)
+        model = loaded(model_of(nodes, FEEDS, stored={"weight": w}))
+        exact = x.astype(np.float64) @ w @ w
+        for _ in range(3):
+            (y,) = model.run([x], MIXED)
+            self.assertEqual(y.dtype, np.float32)
+            error = np.abs(y - exact).max() / np.abs(exact).max()
+            self.assertTrue(1e-4 < error < 2e-2, error)
+        self.assert_same(model.run([x]), [exact.astype(np.float32)])
 
     def test_a_fault_in_a_branch_that_is_not_taken_is_harmless(self):
         broken = graph_of([node("Gather", "table index", "a")], {}, "a")

@@ -16,12 +16,14 @@ struct Update {
   InOut weight;
   In grad;
   InlineVector<InOut, math::kMaxUpdateStates> state = {};
+  InAsIs skip = {};  // optional: one bool, and if it is true nothing is written
 
   DType compute_dtype() const { return compute_type(weight->dtype); }
   void tensors(auto&& visit) {
     visit("weight", weight);
     visit("grad", grad);
     for (InOut& tensor : state) visit("state", tensor);
+    visit("skip", skip);
   }
 };
 

@@ -98,6 +98,7 @@ struct UpdateParams {
   const void* grad;
   void* state[math::kMaxUpdateStates];
   math::UpdateSettings settings;
+  const bool* skip;  // may be null
 };
 
 // A sequence's start and step, or a distribution's two parameters.

@@ -35,6 +35,7 @@ __forceinline__ void update_vector(const UpdateParams& p, const Update& update, 
 }
 
 extern "C" __global__ void __launch_bounds__(256) update_weights(const UpdateParams p) {
+  if (p.skip != nullptr && *p.skip) return;
   const Update update(p.settings);
   for_each(0, p.vectors, [&](Int index) { update_vector<kVectorLanes>(p, update, index); });
   for_each(p.vectors * kVectorLanes, p.count,

@@ -118,6 +118,10 @@ void check_update(Backend& device, const family::Update& call) {
   std::vector<Tensor> before{check.input("weight", call.weight)};
   for (const Tensor& tensor : call.state) before.push_back(mirror(tensor));
   const Tensor grad = check.input("grad", call.grad);
+  if (call.skip.defined() && *mirror(call.skip).data<bool>()) {
+    device.run(call);
+    return check.expect_equal("the weight", call.weight, before[0]);
+  }
   const std::vector<Tensor> expected = updated(call.kind, call.settings, before, grad);
   // The gradient can cancel the decay or a state. Nudging it shows how far that magnifies rounding.
   const double slack = kArithmeticRoundings * epsilon_of(call.compute_dtype());

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+
 #include <optional>
+#include "dispatch/precision.h"
 
 namespace tn {
 
@@ -50,6 +52,13 @@ DType floating_dtype(std::initializer_list<const Tensor*> tensors) {
             *tensor, "; convert it with astype");
   }
   return promoted_dtype(tensors);
+}
+
+DType normalized_dtype(const Tensor& x, std::initializer_list<const Tensor*> parameters) {
+  DType dtype = floating_dtype({&x});
+  for (const Tensor* parameter : parameters)
+    dtype = promote(dtype, floating_dtype({&x, parameter}));
+  return dtype == DType::kFloat32 && MixedPrecisionScope::is_on() ? x.dtype : dtype;
 }
 
 void check_fits(Scalar value, DType dtype) {

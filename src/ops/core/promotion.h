@@ -16,6 +16,10 @@ DType promoted_dtype(std::initializer_list<const Tensor*> tensors);
 // The same, for an op that takes only floating arrays.
 DType floating_dtype(std::initializer_list<const Tensor*> tensors);
 
+// The same for a norm of x and its parameters. Under mixed precision a 16-bit x keeps its dtype,
+// and the float32 parameters are used as they are.
+DType normalized_dtype(const Tensor& x, std::initializer_list<const Tensor*> parameters);
+
 // The dtype of a sum or a product of many elements.
 constexpr DType total_dtype(DType dtype) {
   return is_inexact(dtype) || dtype == DType::kUint64 ? dtype : DType::kInt64;

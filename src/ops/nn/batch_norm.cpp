@@ -73,7 +73,7 @@ void fused_backward(Backward& back, Settings settings) {
 // Without a mean and a variance, x's own are used, and `running` moves toward them.
 Value normalize(const Value& x, const Value& gamma, const Value& beta, const Value& mean,
                 const Value& variance, int axis, double epsilon, const RunningAverages& running) {
-  const DType dtype = floating_dtype({&x, &mean, &variance, &gamma, &beta});
+  const DType dtype = normalized_dtype(x, {&mean, &variance, &gamma, &beta});
   epsilon = checked_epsilon(epsilon, dtype);
   check_per_channel("mean", &mean, x, axis);
   check_per_channel("variance", &variance, x, axis);
@@ -123,7 +123,7 @@ Value batch_norm_train(const Value& x, Written running_mean, Written running_var
                        const Value& gamma, const Value& beta, double momentum, double epsilon,
                        int64_t given_axis) {
   require(momentum >= 0 && momentum <= 1, "momentum is ", momentum, ", but must be from 0 to 1");
-  const DType dtype = floating_dtype({&x, &gamma, &beta});
+  const DType dtype = normalized_dtype(x, {&gamma, &beta});
   const int axis = to_axis(given_axis, x.rank());
   check_per_channel("running_mean", running_mean, x, axis);
   check_per_channel("running_variance", running_variance, x, axis);

@@ -18,7 +18,7 @@ int64_t channels_of(const Tensor& x) {
 
 Value group_norm(const Value& x, int64_t groups, const Value& gamma, const Value& beta,
                  double epsilon) {
-  const DType dtype = floating_dtype({&x, &gamma, &beta});
+  const DType dtype = normalized_dtype(x, {&gamma, &beta});
   const int64_t channels = channels_of(x);
   require(groups > 0 && channels % groups == 0, "the ", channels, " channels of x, of shape ",
           x.shape, ", cannot be divided into ", groups, " groups");

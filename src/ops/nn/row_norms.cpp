@@ -59,7 +59,7 @@ Value normalize_rows(const Value& matrix, const Value& gamma, const Value& beta,
 
 Value normalize_last_axes(const Value& x, Ints shape, const Value& gamma, const Value& beta,
                           bool centres, double epsilon) {
-  const DType dtype = floating_dtype({&x, &gamma, &beta});
+  const DType dtype = normalized_dtype(x, {&gamma, &beta});
   require(!shape.empty() && std::ssize(shape) <= x.rank() &&
               std::ranges::equal(shape, Ints(x.shape).last(shape.size())),
           "shape ", shape, " must be the last axes of x, which is ", x.shape);

@@ -141,6 +141,47 @@ Outcome rmsprop_update(const Arguments& args) {
   return outcome;
 }
 
+Outcome update_loss_scale(const Arguments& args) {
+  bool overflowed = false;
+  for (const Tensor& gradient : args.items[2].tensors) {
+    for (const double value : gradient.values) overflowed = overflowed || !std::isfinite(value);
+  }
+  double scale = args.tensor(0).values[0];
+  double steps = overflowed ? 0 : args.tensor(1).values[0] + 1;
+  if (overflowed) scale = std::max(scale / 2, 0x1p-24);
+  if (steps >= static_cast<double>(args.integer(3, 2000))) {
+    scale = std::min(scale * 2, 0x1p24);
+    steps = 0;
+  }
+  Outcome outcome = filled(TN_BOOL, {}, overflowed ? 1 : 0);
+  outcome.written = {{0, filled(TN_FLOAT32, {}, scale)}, {1, filled(TN_INT64, {}, steps)}};
+  return outcome;
+}
+
+Row loss_scale_row() {
+  const auto state = [](double scale, double steps, const Argument& gradient, int interval = 2000) {
+    return Call{given({}, {scale}, TN_FLOAT32), given({}, {steps}, TN_INT64),
+                list_of({input({2, 3}), gradient}), interval};
+  };
+  const Argument fine = input({4});
+  const Argument count = given({}, {0}, TN_INT64);
+  const Argument scale = given({}, {1}, TN_FLOAT32);
+  return {.op = "update_loss_scale",
+          .reference = update_loss_scale,
+          .examples = {state(1024, 5, fine), state(1024, 1999, input({0})),
+                       state(1024, 1999, given({2}, {1, kNaN})),
+                       state(1024, 5, given({2}, {kInfinity, -kInfinity})),
+                       state(0x1p24, 2, fine, 3), state(0x1p-24, 0, given({}, {-kInfinity})),
+                       // The sum of these is past float16's range, though neither is.
+                       state(8, 0, given({2}, {60000, 60000}))},
+          .refusals = {{{count, given({}, {1}, TN_INT64), list_of({fine})}, {"scale", "int64"}},
+                       {{scale, given({1}, {0}, TN_INT64), list_of({fine})}, {"good_steps", "(1)"}},
+                       {{scale, count, list_of({fine}), 0}, {"interval", "0"}}},
+          .takes = Takes::kFloats,
+          .differentiable = false,
+          .planted = {}};
+}
+
 Call adam(const Shape& shape, const Call& settings) {
   Call call{input(shape), input(shape), input(shape), input(shape, kPositive)};
   for (const Argument& setting : settings) call.push_back(setting);
@@ -159,6 +200,7 @@ Rows update_rows() {
   const Argument fresh = given({3}, {0, 0, 0});
   const Argument broken = given({3}, {kNaN, 1, -kInfinity});
   return {
+      loss_scale_row(),
       {.op = "sgd_update",
        .reference = sgd_update,
        .examples = {{w, w, w, 0.1, 0.9, 0.01},

@@ -100,6 +100,8 @@ std::optional<Slot> Trial::in_place_slot() const {
   const std::vector<Slot> slots = array_slots(arguments_);
   if (slots.empty() || describe(find_op(row_.op)).n_results != 1) return {};
   if (arguments_.items[slots[0].argument].kind != TN_KIND_ARRAY) return {};
+  const auto first = static_cast<int>(slots[0].argument);
+  if ((describe_param(find_op(row_.op), first).flags & TN_PARAM_WRITTEN) != 0) return {};
   return slots[0];
 }
 

@@ -15,6 +15,7 @@ final class CApi {
   static final int RECORD = 1;
   static final int IN_PLACE = 2;
   static final int TRAINING = 4;
+  static final int MIXED = 16;
   static final int KEEP_GRAPH = 1;
   static final int RECORD_GRAD = 2;
   static final int OMIT_UNREACHED = 4;
@@ -220,6 +221,8 @@ final class CApi {
   static native int tn_array_retain_grad(long array);
 
   static native int tn_backward(long root, long seed, long round, int flags);
+
+  static native int tn_backward_scaled(long root, long seed, long scale, long round, int flags);
 
   static native int tn_release_held_graphs(int asConstants);
 

@@ -213,7 +213,8 @@ public final class GraphModel implements AutoCloseable {
     int count = outputs.size();
     boolean training = modes.contains(Mode.TRAINING);
     boolean records = !modes.contains(Mode.UNRECORDED) && Scope.isRecording();
-    int flags = (training ? CApi.TRAINING : 0) | (records ? CApi.RECORD : 0);
+    int flags =
+        (training ? CApi.TRAINING : 0) | (records ? CApi.RECORD : 0) | MixedPrecision.flag();
     Garbage.keepUp();
     Frame frame = Frame.open(((long) given.length + weights.length + count) * Long.BYTES);
     long givenAt = frame.put(given);

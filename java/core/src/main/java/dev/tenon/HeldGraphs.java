@@ -15,7 +15,12 @@ public final class HeldGraphs {
 
   /** Like {@link NDArray#backward(NDArray, Round, boolean)}, and holds the graph. */
   public static void backward(NDArray loss, Round round) {
-    loss.backward(null, round, CApi.HOLD_GRAPH);
+    loss.backward(null, null, round, CApi.HOLD_GRAPH);
+  }
+
+  /** Like {@link LossScale#backward}, and holds the graph. */
+  public static void backward(NDArray loss, Round round, LossScale scale) {
+    loss.backward(null, scale.scale, round, CApi.HOLD_GRAPH);
   }
 
   /** Frees what the held graphs have saved. A later pass that reaches one of them fails. */

@@ -353,7 +353,7 @@ public final class NDArray implements AutoCloseable {
    *     are released on the way
    */
   public void backward(NDArray seed, Round round, boolean keepGraph) {
-    backward(seed, round, keepGraph ? CApi.KEEP_GRAPH : 0);
+    backward(seed, null, round, keepGraph ? CApi.KEEP_GRAPH : 0);
   }
 
   void requireTracked(String caller) {
@@ -367,12 +367,18 @@ public final class NDArray implements AutoCloseable {
     }
   }
 
-  void backward(NDArray seed, Round round, int flags) {
+  /** The seed and the loss scale may be null. */
+  void backward(NDArray seed, NDArray scale, Round round, int flags) {
     requireTracked("backward");
     long seedHandle = seed == null ? 0 : seed.handle();
     // A pass uses its graph up, so it cannot be tried again.
     Garbage.makeRoom(device);
-    BackwardPass.run(() -> CApi.tn_backward(handle(), seedHandle, round.id(), flags));
+    BackwardPass.run(
+        () ->
+            scale == null
+                ? CApi.tn_backward(handle(), seedHandle, round.id(), flags)
+                : CApi.tn_backward_scaled(handle(), seedHandle, scale.handle(), round.id(), flags));
+    Reference.reachabilityFence(scale);
     Reference.reachabilityFence(this);
     Reference.reachabilityFence(seed);
   }

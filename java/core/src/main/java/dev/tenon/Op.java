@@ -159,7 +159,7 @@ public final class Op {
           .bytes
           .putLong(INVOCATION + CApi.CALL_ARGS, Arguments.encode(frame, name(), arguments))
           .putInt(INVOCATION, description.id)
-          .putInt(INVOCATION + CApi.CALL_FLAGS, Scope.allowed(flags))
+          .putInt(INVOCATION + CApi.CALL_FLAGS, Scope.allowed(flags) | MixedPrecision.flag())
           .putLong(INVOCATION + CApi.CALL_RESULTS, results)
           .putInt(INVOCATION + CApi.CALL_ARG_COUNT, arguments.length)
           .putInt(INVOCATION + CApi.CALL_CAPACITY, capacity)

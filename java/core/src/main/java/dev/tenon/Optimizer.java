@@ -27,7 +27,9 @@ import java.util.List;
  * </ul>
  *
  * <p>Each also has weight_decay 0, and max_norm 0. Unless that is 0, the gradients are scaled down
- * so that the 2-norm of all of them together is at most max_norm.
+ * so that the 2-norm of all of them together is at most max_norm. Set mixed_precision to 1 for a
+ * loss that is computed under {@link MixedPrecision}. Where that means float16, {@link #minimize}
+ * then scales the loss, and a step whose gradients overflowed changes nothing but the scale.
  */
 public final class Optimizer implements AutoCloseable {
   private final Handle handle;

@@ -20,7 +20,9 @@ public enum Switch {
   /** An op or gradient that makes a NaN or an infinity fails. */
   CHECK_FINITE,
   /** A model's constants are folded and its patterns fused before it runs. It is on by default. */
-  OPTIMIZE_MODELS;
+  OPTIMIZE_MODELS,
+  /** {@link MixedPrecision} uses float16 even where it could use bfloat16. */
+  MIXED_FLOAT16;
 
   /** Whether it is on. */
   public boolean isOn() {

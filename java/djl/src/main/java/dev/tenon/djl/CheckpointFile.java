@@ -27,6 +27,8 @@ final class CheckpointFile {
   private static final String VERSION = "1";
   private static final String WEIGHT = "weight/";
   private static final String UPDATES = "updates/";
+  private static final String LOSS_SCALE = "loss_scale";
+  private static final String GOOD_STEPS = "loss_scale_steps";
   private static final int MOST_LISTED = 20;
 
   private final TenonTrainer trainer;
@@ -42,6 +44,8 @@ final class CheckpointFile {
   private final Map<String, Integer> counts = new HashMap<>();
   private RandomState random;
   private Progress.Place place;
+  private float lossScale; // 0 if the file has none
+  private int goodSteps;
 
   CheckpointFile(TenonTrainer trainer) {
     this.trainer = trainer;
@@ -96,6 +100,10 @@ final class CheckpointFile {
     metadata.put("batches", Long.toString(now.batches));
     if (now.epochStart != null) {
       metadata.put("epoch_random", now.epochStart.toString());
+    }
+    if (trainer.lossScale() != null) {
+      metadata.put(LOSS_SCALE, Float.toString(trainer.lossScale().value()));
+      metadata.put(GOOD_STEPS, Long.toString(trainer.lossScale().goodSteps()));
     }
     metadata.putAll(otherGenerators);
     Map<String, Integer> updates = TrainingState.updateCounts(trainer.optimizer());
@@ -180,6 +188,13 @@ final class CheckpointFile {
 
   private void readMetadata(Map<String, String> metadata) {
     random = generator(metadata, "random");
+    if (metadata.containsKey(LOSS_SCALE)) {
+      lossScale = Float.parseFloat(metadata.get(LOSS_SCALE));
+      if (!(lossScale > 0) || Float.isInfinite(lossScale)) {
+        throw new NumberFormatException(LOSS_SCALE + " is " + lossScale);
+      }
+      goodSteps = count(metadata, GOOD_STEPS);
+    }
     place =
         new Progress.Place(
             count(metadata, "epochs"),
@@ -228,6 +243,9 @@ final class CheckpointFile {
     TrainingState.setUpdateCounts(trainer.optimizer(), counts);
     trainer.progress().resumeAt(place);
     random.restore();
+    if (lossScale > 0 && trainer.lossScale() != null) {
+      trainer.lossScale().restore(lossScale, goodSteps);
+    }
   }
 
   /** As DJL's optimisers do, this leaves the array to the garbage collector. */

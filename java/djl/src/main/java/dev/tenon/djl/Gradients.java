@@ -2,6 +2,7 @@ package dev.tenon.djl;
 
 import ai.djl.ndarray.NDArray;
 import dev.tenon.HeldGraphs;
+import dev.tenon.LossScale;
 import dev.tenon.Round;
 import dev.tenon.Settings;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -39,6 +40,7 @@ final class Gradients {
   }
 
   static void stopCollecting() {
+    MixedTraining.noteCollectorClosed();
     COLLECTING.set(false);
     holdsGraphs = false;
     Errors.run(HeldGraphs::retire);
@@ -57,7 +59,12 @@ final class Gradients {
     BackwardAdapter.pass(
         "backward",
         () -> {
-          HeldGraphs.backward(value, round);
+          LossScale scale = MixedTraining.scaleForBackward();
+          if (scale == null) {
+            HeldGraphs.backward(value, round);
+          } else {
+            HeldGraphs.backward(value, round, scale);
+          }
           return null;
         });
   }

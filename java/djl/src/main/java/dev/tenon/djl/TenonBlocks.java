@@ -7,6 +7,7 @@ import ai.djl.ndarray.types.DataType;
 import ai.djl.ndarray.types.Shape;
 import ai.djl.nn.Block;
 import ai.djl.nn.LambdaBlock;
+import ai.djl.nn.Parameter;
 import java.util.function.Function;
 
 /**
@@ -211,6 +212,27 @@ public final class TenonBlocks {
    */
   public static Block frozen(Block block) {
     return new Frozen(block);
+  }
+
+  /**
+   * Converts the floating parameters that a block has so far. It stands in for {@link Block#cast},
+   * which DJL's own blocks refuse on every engine. Call it before making a trainer.
+   */
+  public static void cast(Block block, DataType type) {
+    if (!type.isFloating()) {
+      throw Errors.badArgument("cast: parameters need a floating type, but got %s", type);
+    }
+    for (Parameter parameter : block.getParameters().values()) {
+      NDArray array = parameter.isInitialized() ? parameter.getArray() : null;
+      if (array == null || !array.getDataType().isFloating() || array.getDataType() == type) {
+        continue;
+      }
+      boolean collects = array.hasGradient();
+      try (NDArray constant = array.stopGradient()) {
+        array.intern(constant.toType(type, true));
+      }
+      array.setRequiresGradient(collects);
+    }
   }
 
   private static Function<NDList, NDList> taking(

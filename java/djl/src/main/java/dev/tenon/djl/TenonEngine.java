@@ -51,6 +51,15 @@ public final class TenonEngine extends Engine {
     Gradients.setKeptUntilStep(untilStep);
   }
 
+  /**
+   * Chooses whether the trainers that are made from now on use mixed precision: 16-bit products and
+   * activations, with float32 weights and results. It is off unless {@code
+   * -Dtenon.mixed.precision=true} or {@code TENON_MIXED_PRECISION=true} is set.
+   */
+  public static void setMixedPrecision(boolean on) {
+    MixedTraining.setOn(on);
+  }
+
   @Override
   public Engine getAlternativeEngine() {
     return null;

@@ -84,6 +84,18 @@ final class TenonModel extends BaseModel {
         : super.newPredictor(translator, device);
   }
 
+  /** Converts the floating parameters, as {@link TenonBlocks#cast} does. */
+  @Override
+  public void cast(DataType type) {
+    if (standIn != null) {
+      standIn.cast(type);
+      return;
+    }
+    requireBlock("cast");
+    TenonBlocks.cast(block, type);
+    dataType = type;
+  }
+
   @Override
   public void setBlock(Block network) {
     super.setBlock(network);

@@ -123,6 +123,12 @@ public final class TenonSymbolBlock extends AbstractSymbolBlock {
   }
 
   /** True from the moment of loading, as the file holds the parameters' shapes and values. */
+  /** Converts the floating parameters, as {@link TenonBlocks#cast} does. */
+  @Override
+  public void cast(DataType type) {
+    TenonBlocks.cast(this, type);
+  }
+
   @Override
   public boolean isInitialized() {
     BoundGraph present = graph;

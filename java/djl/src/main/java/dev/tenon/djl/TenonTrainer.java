@@ -3,6 +3,7 @@ package dev.tenon.djl;
 import ai.djl.Device;
 import ai.djl.Model;
 import ai.djl.ndarray.NDArray;
+import ai.djl.ndarray.NDList;
 import ai.djl.ndarray.types.Shape;
 import ai.djl.training.ParameterServer;
 import ai.djl.training.Trainer;
@@ -12,12 +13,14 @@ import ai.djl.training.dataset.Dataset;
 import ai.djl.training.optimizer.Optimizer;
 import ai.djl.translate.TranslateException;
 import dev.tenon.Job;
+import dev.tenon.LossScale;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ExecutorService;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 
 /** DJL's trainer, made safe for absent devices, several devices and a model on another device. */
@@ -30,13 +33,22 @@ final class TenonTrainer extends Trainer {
   private final Progress progress = new Progress();
   private final List<CheckpointListener> checkpointers;
 
+  /** Null unless mixed precision was on when the trainer was made. */
+  private final MixedTraining mixed;
+
   // These two are null unless the trainer is one of several ranks'.
   private final Replica replica;
   private final JobMetrics jobMetrics;
 
   private TenonTrainer(
-      Model model, TrainingConfig config, Mirrors mirrors, Replica replica, JobMetrics jobMetrics) {
+      Model model,
+      TrainingConfig config,
+      Mirrors mirrors,
+      Replica replica,
+      JobMetrics jobMetrics,
+      MixedTraining mixed) {
     super(model, config);
+    this.mixed = mixed;
     this.replica = replica;
     this.jobMetrics = jobMetrics;
     this.mirrors = mirrors;
@@ -85,10 +97,11 @@ final class TenonTrainer extends Trainer {
               config.getDevices(),
               JobListeners.around(config.getTrainingListeners(), replica, metrics));
     }
+    MixedTraining mixed = MixedTraining.forDevices(config.getDevices());
     Mirrors mirrors = new Mirrors(config.getDevices());
     UNDER_CONSTRUCTION.set(mirrors);
     try {
-      return new TenonTrainer(model, config, mirrors, replica, metrics);
+      return new TenonTrainer(model, config, mirrors, replica, metrics, mixed);
     } finally {
       UNDER_CONSTRUCTION.remove();
     }
@@ -110,6 +123,30 @@ final class TenonTrainer extends Trainer {
       replica.start(this);
     }
     checkpointers.forEach(listener -> listener.onInitialized(this));
+  }
+
+  /** Null unless the trainer scales its loss. */
+  LossScale lossScale() {
+    return mixed == null ? null : mixed.scale;
+  }
+
+  @Override
+  public NDList forward(NDList input) {
+    return inPrecision(() -> super.forward(input));
+  }
+
+  @Override
+  public NDList forward(NDList data, NDList labels) {
+    return inPrecision(() -> super.forward(data, labels));
+  }
+
+  @Override
+  public NDList evaluate(NDList input) {
+    return inPrecision(() -> super.evaluate(input));
+  }
+
+  private NDList inPrecision(Supplier<NDList> pass) {
+    return mixed == null ? pass.get() : mixed.forward(pass);
   }
 
   @Override
@@ -135,7 +172,13 @@ final class TenonTrainer extends Trainer {
     if (replica != null) {
       replica.averageGradients(this);
     }
-    super.step();
+    if (mixed == null) {
+      super.step();
+    } else {
+      // Only DJL's own optimisers are known to update through the ops that heed a flag.
+      boolean hasOwnUpdates = optimizer.getClass().getPackage() != Optimizer.class.getPackage();
+      mixed.step(this, hasOwnUpdates, super::step);
+    }
     if (replica != null) {
       replica.afterStep();
     }

@@ -7,7 +7,19 @@ import ai.djl.ndarray.NDScope;
 final class Updates {
   private static final int FIRST_STATE = 2;
 
+  /** Says whether the step that this thread is taking must change nothing. */
+  private static final ThreadLocal<dev.tenon.NDArray> SKIP = new ThreadLocal<>();
+
   private Updates() {}
+
+  static void skippingIf(dev.tenon.NDArray skip, Runnable step) {
+    SKIP.set(skip);
+    try {
+      step.run();
+    } finally {
+      SKIP.remove();
+    }
+  }
 
   /**
    * The op takes {@code states} arrays of state, of which DJL leaves out those it does not keep.
@@ -23,8 +35,12 @@ final class Updates {
     for (int i = FIRST_STATE; i < inputs.size(); i++) {
       NDScope.unregister(inputs.get(i));
     }
-    Object[] arguments = inputs.toArray(new Object[arrays + settings.length]);
+    Object[] arguments = inputs.toArray(new Object[arrays + settings.length + 1]);
     System.arraycopy(settings, 0, arguments, arrays, settings.length);
-    Gradients.update(inputs.get(0), () -> Ops.opAll(op, arguments));
+    try (dev.tenon.NDArray skip =
+        SKIP.get() == null ? null : Ops.op("to_device", SKIP.get(), inputs.get(0).getDevice())) {
+      arguments[arguments.length - 1] = skip;
+      Gradients.update(inputs.get(0), () -> Ops.opAll(op, arguments));
+    }
   }
 }
