@@ -24,7 +24,9 @@ class CudaBackend final : public Backend {
         context_(driver, card, device),
         launcher_(context_, allocator_, toolkit.nvrtc, target),
         products_(context_, launcher_, toolkit.cublas),
-        cudnn_(context_, toolkit.cudnn) {}
+        cudnn_(context_, allocator_, toolkit.cudnn) {}
+  // Only a back end that has failed its self-test is ever destroyed.
+  ~CudaBackend() override { allocator_.trim(); }
 
   Context& context() { return context_; }
   Transfers& transfers() { return transfers_; }

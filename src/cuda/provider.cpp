@@ -201,6 +201,8 @@ class Provider final : public GpuProvider {
         backend.cudnn().is_usable()
             ? text("cuDNN ", system_->toolkit.cudnn->version)
             : "im2col and cuBLAS" + (reason.empty() ? "" : "; cuDNN is off: " + reason);
+    finding.cudnn_runs = backend.cudnn().runs();
+    finding.cudnn_failures = backend.cudnn().failures();
     if (const std::optional<std::string> failure = backend.failure()) {
       finding.works = false;
       finding.problem = {"card_failed", "the card has failed while working", *failure,

@@ -62,6 +62,8 @@ std::string render_json(const Diagnosis& diagnosis) {
          {"bytes", card.bytes},
          {"target", card.target},
          {"convolution", card.convolution},
+         {"cudnn_runs", card.cudnn_runs},
+         {"cudnn_failures", card.cudnn_failures},
          {"works", card.works},
          {"problem", json_of(card.problem)}});
   }

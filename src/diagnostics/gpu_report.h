@@ -37,6 +37,8 @@ struct CardFinding {
   int64_t bytes = 0;
   std::string target;       // what the kernels are compiled for
   std::string convolution;  // what does it
+  int64_t cudnn_runs = 0;   // in this process, with those of the self-test
+  int64_t cudnn_failures = 0;
   bool works = false;       // it has passed its self-test
   std::optional<Problem> problem;
 };

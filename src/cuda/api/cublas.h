@@ -11,6 +11,8 @@ using Handle = struct BlasHandleTag*;
 #define TN_CUBLAS_CONSTANTS(X)                   \
   X(kSuccess, CUBLAS_STATUS_SUCCESS, 0)          \
   X(kOutOfMemory, CUBLAS_STATUS_ALLOC_FAILED, 3) \
+  X(kInvalidValue, CUBLAS_STATUS_INVALID_VALUE, 7) \
+  X(kNotSupported, CUBLAS_STATUS_NOT_SUPPORTED, 15) \
   X(kAsStored, CUBLAS_OP_N, 0)                   \
   X(kTransposed, CUBLAS_OP_T, 1)                 \
   X(kDefaultMath, CUBLAS_DEFAULT_MATH, 0)        \

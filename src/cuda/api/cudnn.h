@@ -85,12 +85,15 @@ struct Candidate {
     (Handle, const void*, Images, const void*, Images, const void*, Convolution, int, void*,  \
      size_t, const void*, Filters, void*))
 
+#define TN_CUDNN_9_FUNCTIONS(X) X(cudnnGetLastErrorString, void, (char*, size_t))
+
 TN_CUDNN_CONSTANTS(TN_DECLARE_CONSTANT)
 TN_CUDNN_8_CONSTANTS(TN_DECLARE_CONSTANT)
 TN_CUDNN_9_CONSTANTS(TN_DECLARE_CONSTANT)
 
 struct Api {
   TN_CUDNN_FUNCTIONS(TN_DECLARE_FUNCTION)
+  TN_CUDNN_9_FUNCTIONS(TN_DECLARE_FUNCTION)  // null in cuDNN 8
 };
 
 }  // namespace tn::cuda::cudnn

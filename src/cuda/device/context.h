@@ -1,4 +1,4 @@
-// One card's context and its one stream, and the checking of every status.
+// One card's context and its main stream, and the checking of every status.
 //
 // After a fault the driver fails whatever comes next, in any later call. The first such failure is
 // latched here, and everything after it throws the same error, so no read can return data.

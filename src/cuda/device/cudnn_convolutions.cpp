@@ -6,9 +6,6 @@
 namespace tn::cuda {
 namespace {
 
-// A workspace may take this share of the card. Using free memory would make results vary.
-constexpr int64_t kWorkspaceShare = 16;
-
 int plainest_algorithm(ConvolutionPass pass) {
   if (pass == ConvolutionPass::kForward) return cudnn::kForwardPrecomputed;
   return pass == ConvolutionPass::kGradX ? cudnn::kDataDirect : cudnn::kFilterDirect;
@@ -72,7 +69,11 @@ CudnnConvolutions::Plan CudnnConvolutions::make_plan(ConvolutionPass pass,
     const cudnn::Status status =
         rank(handle_, first, second, convolution, result, room, &given, candidates.data());
     candidates.resize(status == cudnn::kSuccess ? std::clamp(given, 0, room) : 0);
-    candidates.push_back({.algo = plainest_algorithm(pass), .determinism = cudnn::kDeterministic});
+    // The manual calls this one deterministic, but cuDNN's own verdict on this shape comes first.
+    if (const int plainest = plainest_algorithm(pass);
+        std::ranges::count(candidates, plainest, &cudnn::Candidate::algo) == 0) {
+      candidates.push_back({.algo = plainest, .determinism = cudnn::kDeterministic});
+    }
     for (const cudnn::Candidate& candidate : candidates) {
       if (std::ranges::count(plan.algorithms, candidate.algo, &Algorithm::number) > 0) continue;
       size_t bytes = 0;
@@ -80,7 +81,7 @@ CudnnConvolutions::Plan CudnnConvolutions::make_plan(ConvolutionPass pass,
           (geometry.tf32 || is_direct(pass, candidate.algo)) &&
           measure(handle_, first, second, convolution, result, candidate.algo, &bytes) ==
               cudnn::kSuccess &&
-          bytes <= static_cast<size_t>(context_.card().bytes / kWorkspaceShare)) {
+          bytes <= workspace_.cap()) {
         plan.algorithms.push_back({candidate.algo, bytes});
       }
     }
@@ -106,14 +107,13 @@ cudnn::Status CudnnConvolutions::execute(ConvolutionPass pass, const CudnnDescri
                                          Algorithm algorithm,
                                          const ConvolutionTensors& tensors) const {
   const auto& [x, weight, y] = tensors;
-  const Storage workspace(x.backend(), static_cast<int64_t>(algorithm.workspace));
   const auto call = [&](auto function, auto first, const Tensor& first_data, auto second,
                         const Tensor& second_data, auto result, const Tensor& result_data) {
     return with_floating_type(x.dtype, [&]<class T>(T /*type*/) {
       const T one = 1;
       const T zero = 0;
       return function(handle_, &one, first, first_data.data(), second, second_data.data(),
-                      descriptors.convolution(), algorithm.number, workspace.data(),
+                      descriptors.convolution(), algorithm.number, workspace_.data(),
                       algorithm.workspace, &zero, result, result_data.data());
     });
   };
@@ -127,6 +127,22 @@ cudnn::Status CudnnConvolutions::execute(ConvolutionPass pass, const CudnnDescri
   }
   return call(cudnn_->cudnnConvolutionBackwardFilter, descriptors.x(), x, descriptors.y(), y,
               descriptors.weight(), weight);
+}
+
+bool CudnnConvolutions::has_room_for(size_t workspace) {
+  if (workspace_.reserve(workspace)) return true;
+  log(LogLevel::kWarn, context_.device(), " has no room for a workspace of ", workspace,
+      " bytes, so a convolution takes another algorithm, whose results may differ in rounding");
+  return false;
+}
+
+void CudnnConvolutions::note_failure(cudnn::Status status, const ConvolutionTensors& tensors) {
+  constexpr int64_t kMostWarnings = 8;
+  const std::string reason = cudnn_->describe(status);
+  context_.wait();
+  log(++failures_ <= kMostWarnings ? LogLevel::kWarn : LogLevel::kDebug, "cuDNN ", cudnn_->version,
+      " failed a convolution of ", tensors.x, " by ", tensors.weight, " on ", context_.device(),
+      ", so that shape takes a slower path: ", reason);
 }
 
 bool CudnnConvolutions::run(ConvolutionPass pass, const ConvolutionTensors& tensors,
@@ -146,6 +162,7 @@ bool CudnnConvolutions::run(ConvolutionPass pass, const ConvolutionTensors& tens
   }
   Plan& plan = place->second;
   for (; !plan.algorithms.empty(); plan.algorithms.erase(plan.algorithms.begin())) {
+    if (!has_room_for(plan.algorithms[0].workspace)) continue;
     cudnn::Status status = execute(pass, *plan.descriptors, plan.algorithms[0], tensors);
     // cuDNN loads a kernel on its first use, into memory that our cache may be holding.
     if (status != cudnn::kSuccess && !is_refusal(*cudnn_, status)) {
@@ -158,9 +175,8 @@ bool CudnnConvolutions::run(ConvolutionPass pass, const ConvolutionTensors& tens
       return true;
     }
     if (is_refusal(*cudnn_, status)) continue;
-    // If the card itself has failed, this throws. Otherwise the fallback overwrites the result.
-    context_.wait();
-    turn_off(text("a convolution gave ", cudnn_->cudnnGetErrorString(status)));
+    note_failure(status, tensors);
+    plan.algorithms.clear();
     break;
   }
   return false;

@@ -7,13 +7,14 @@
 #include "cuda/device/context.h"
 #include "cuda/device/convolution.h"
 #include "cuda/device/cudnn_descriptors.h"
+#include "cuda/device/workspace.h"
 
 namespace tn::cuda {
 
 class CudnnConvolutions {
  public:
-  CudnnConvolutions(Context& context, const std::optional<Cudnn>& cudnn)
-      : context_(context), cudnn_(cudnn) {}
+  CudnnConvolutions(Context& context, Allocator& allocator, const std::optional<Cudnn>& cudnn)
+      : context_(context), cudnn_(cudnn), workspace_(context, allocator) {}
 
   // Nothing runs before this. A cuDNN that cannot start on this card is turned off.
   void start();
@@ -23,6 +24,8 @@ class CudnnConvolutions {
 
   bool is_usable() const { return is_usable_; }
   int64_t runs() const { return runs_; }
+  // How many plans were given up because a call failed.
+  int64_t failures() const { return failures_; }
   // Turns cuDNN off permanently, and logs a warning. `reason` is a whole clause.
   void turn_off(const std::string& reason);
   // Empty unless it was turned off.
@@ -44,9 +47,14 @@ class CudnnConvolutions {
   Plan make_plan(ConvolutionPass pass, const ConvolutionGeometry& geometry) const;
   cudnn::Status execute(ConvolutionPass pass, const CudnnDescriptors& descriptors,
                         Algorithm algorithm, const ConvolutionTensors& tensors) const;
+  bool has_room_for(size_t workspace);
+  // Throws if the card itself has failed. Otherwise a fallback may overwrite the result.
+  void note_failure(cudnn::Status status, const ConvolutionTensors& tensors);
 
   Context& context_;
   const std::optional<Cudnn>& cudnn_;
+  Workspace workspace_;
+  std::atomic<int64_t> failures_{0};
   std::atomic<bool> is_usable_{false};
   std::atomic<int64_t> runs_{0};
   std::recursive_mutex mutex_;  // a handle is for one thread at a time

@@ -18,6 +18,7 @@ class DeviceMemory final : public MemorySource {
 
  private:
   Context& context_;
+  bool has_just_refused_ = false;  // under the allocator's lock
 };
 
 }  // namespace tn::cuda

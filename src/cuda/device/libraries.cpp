@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "base/letters.h"
 
 namespace tn::cuda {
 namespace {
@@ -73,6 +74,14 @@ Cudnn::Cudnn(const SharedLibrary& library) : path(library.path()) {
   TN_CUDNN_FUNCTIONS(TN_BIND)
   version = Version::of_cudnn(static_cast<int64_t>(cudnnGetVersion()));
   cuda = Version::of_cuda(static_cast<int64_t>(cudnnGetCudartVersion()));
+  if (version.major < 9) return;
+  TN_CUDNN_9_FUNCTIONS(TN_BIND)
+}
+
+std::string Cudnn::describe(cudnn::Status status) const {
+  std::array<char, 512> detail{};
+  if (cudnnGetLastErrorString != nullptr) cudnnGetLastErrorString(detail.data(), detail.size() - 1);
+  return text(cudnnGetErrorString(status), detail[0] == 0 ? "" : ": ", printable(detail.data()));
 }
 
 std::vector<Card> list_cards(const Driver& driver) {

@@ -53,6 +53,8 @@ struct Cublas : cublas::Api {
 // Its sub-libraries must be loaded first, or it aborts the process.
 struct Cudnn : cudnn::Api {
   explicit Cudnn(const SharedLibrary& library);
+  // The status of this thread's latest call, with cuDNN 9's explanation.
+  std::string describe(cudnn::Status status) const;
 
   Path path;
   Version version;

@@ -3,6 +3,7 @@
 #include <climits>
 
 #include "array/compute.h"
+#include "base/log.h"
 #include "base/switches.h"
 #include "cuda/device/plans.h"
 
@@ -127,6 +128,11 @@ void Products::multiply(const Tensor& c, const Tensor& a, const Tensor& b, bool 
                                             cublas_.cublasDgemmStridedBatched);
   };
   cublas::Status status = attempt();
+  // A refusal comes before any work, so c is as it was.
+  if (status == cublas::kNotSupported || status == cublas::kInvalidValue) {
+    log(LogLevel::kDebug, "cuBLAS declines the product of ", a, " and ", b, ": status ", status);
+    return multiply_with_kernel(c, a, b, accumulate);
+  }
   // cuBLAS loads a kernel on its first use, into memory that our cache may be holding.
   if (status == cublas::kOutOfMemory || (status != cublas::kSuccess && !accumulate)) {
     c.backend().allocator().trim();

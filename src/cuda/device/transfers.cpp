@@ -1,15 +1,11 @@
 #include "cuda/device/transfers.h"
 
 #include <cmath>
-#include <cstring>
 
-#include "base/dims.h"
 #include "base/scalar.h"
 
 namespace tn::cuda {
 namespace {
-
-constexpr int64_t kStagingAlignment = 256;
 
 [[noreturn]] void report(const BadIndex& bad, Device device) {
   const bool is_real = bad.is_real != 0;
@@ -24,15 +20,18 @@ constexpr int64_t kStagingAlignment = 256;
 Transfers::Transfers(Context& context) : context_(context) {
   const Driver& driver = context.driver();
   const Context::Current current(context);
-  for (Half& half : halves_) {
-    void* start = nullptr;
-    context.check(driver.cuMemHostAlloc(&start, kHalfBytes, 0), "cuMemHostAlloc");
-    half.start = static_cast<std::byte*>(start);
-    context.check(driver.cuEventCreate(&half.drained, driver::kEventWithoutTiming),
-                  "cuEventCreate");
-  }
   context.check(driver.cuMemAlloc_v2(&bad_index_, sizeof(BadIndex)), "cuMemAlloc");
   clear_bad_index();
+}
+
+Transfers::~Transfers() {
+  try {
+    const Context::Current current(context_);
+    context_.wait();
+    context_.check(context_.driver().cuMemFree_v2(bad_index_), "cuMemFree");
+  } catch (const std::exception&) {
+    // A context that has failed frees nothing.
+  }
 }
 
 void Transfers::clear_bad_index() {
@@ -41,31 +40,10 @@ void Transfers::clear_bad_index() {
       "cuMemsetD8Async");
 }
 
-void Transfers::switch_halves() {
-  const Driver& driver = context_.driver();
-  context_.check(driver.cuEventRecord(halves_[0].drained, context_.stream()), "cuEventRecord");
-  halves_[0].is_draining = true;
-  if (halves_[1].is_draining) {
-    context_.check(driver.cuEventSynchronize(halves_[1].drained), "waiting for an upload");
-  }
-  std::swap(halves_[0], halves_[1]);
-  used_ = 0;
-}
-
 void Transfers::upload(void* to, const void* host, int64_t bytes) {
   const Context::Current current(context_);
   const std::lock_guard lock(mutex_);
-  for (int64_t done = 0; done < bytes;) {
-    if (used_ == kHalfBytes) switch_halves();
-    const int64_t piece = std::min(bytes - done, kHalfBytes - used_);
-    std::byte* staged = halves_[0].start + used_;
-    std::memcpy(staged, static_cast<const std::byte*>(host) + done, piece);
-    context_.check(context_.driver().cuMemcpyHtoDAsync_v2(address_of(to) + done, staged, piece,
-                                                          context_.stream()),
-                   "cuMemcpyHtoDAsync");
-    used_ = round_up(used_ + piece, kStagingAlignment);
-    done += piece;
-  }
+  uploads_.upload(to, host, bytes);
 }
 
 void Transfers::download(void* host, const void* from, int64_t bytes) {
@@ -83,8 +61,7 @@ void Transfers::download(void* host, const void* from, int64_t bytes) {
   // Even after a failure, so that no copy into host memory is left in the queue.
   context_.wait();
   context_.check(status, "cuMemcpyDtoHAsync");
-  used_ = 0;
-  halves_[1].is_draining = false;
+  uploads_.note_idle();
   may_have_bad_index_ = false;
   if (bad.raised == 0) return;
   clear_bad_index();

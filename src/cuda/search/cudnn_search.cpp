@@ -3,9 +3,12 @@
 #include <algorithm>
 
 #include "cuda/search/advice.h"
+#include "cuda/search/cudnn_versions.h"
 
 namespace tn::cuda {
 namespace {
+
+constexpr const char* kBehindAnother = "behind_another_cudnn";
 
 // In the order of loading. The first can tell the versions by itself.
 std::vector<std::string> required_parts(int major) {
@@ -58,25 +61,30 @@ std::optional<Cudnn> open_cudnn(Survey& survey, const Candidate& front, int cuda
   const Candidates parts = parts_of(survey, front);
   const auto refuse_a_mixture = [&] {
     if (const std::string foreign = foreign_cudnn_part(front.path, major); !foreign.empty()) {
-      refuse(foreign);
+      throw Rejection{{.cause = kBehindAnother, .summary = foreign}};
     }
   };
+  const auto refuse_a_misfit = [&](const CudnnVersions& versions) {
+    survey.note_version(front, text(versions.own));
+    if (versions.cuda.major != cuda_major) {
+      refuse(text("cuDNN ", versions.own, " is for CUDA ", versions.cuda.major,
+                  ", but the set in use is CUDA ", cuda_major));
+    }
+    if (machine != nullptr && std::ranges::none_of(machine->cards, [&](const Card& card) {
+          return why_cudnn_cannot_serve(versions.own, card).empty();
+        })) {
+      refuse(why_cudnn_cannot_serve(versions.own, machine->cards[0]));
+    }
+  };
+  if (const auto versions = major == 9 ? read_cudnn_versions(parts[0]->path) : std::nullopt) {
+    refuse_a_misfit(*versions);
+  }
   refuse_a_mixture();
 
   Loading loading(survey);
   const SharedLibrary base = loading.load(parts[0]->path);
   const Version version = Version::of_cudnn(ask(base, "cudnnGetVersion"));
-  const Version cuda = Version::of_cuda(ask(base, "cudnnGetCudartVersion"));
-  survey.note_version(front, text(version));
-  if (cuda.major != cuda_major) {
-    refuse(text("cuDNN ", version, " is for CUDA ", cuda.major, ", but the set in use is CUDA ",
-                cuda_major));
-  }
-  if (machine != nullptr && std::ranges::none_of(machine->cards, [&](const Card& card) {
-        return why_cudnn_cannot_serve(version, card).empty();
-      })) {
-    refuse(why_cudnn_cannot_serve(version, machine->cards[0]));
-  }
+  refuse_a_misfit({version, Version::of_cuda(ask(base, "cudnnGetCudartVersion"))});
   for (size_t i = 1; i < parts.size(); ++i) {
     try {
       const SharedLibrary part = loading.load(parts[i]->path);
@@ -121,6 +129,8 @@ std::optional<Cudnn> find_cudnn(Survey& survey, const Candidate& cublas, const M
                                                     : LibraryFinding::Status::kLoadable);
       return cudnn;
     } catch (const Rejection& rejection) {
+      // A mere inspection of several sets has itself loaded the other, so this one is not at fault.
+      if (machine == nullptr && rejection.problem.cause == kBehindAnother) continue;
       const Problem problem = survey.reject(*front, rejection.problem);
       if (!complaint.empty()) continue;
       complaint = text(shown(front->path), ": ", problem.summary, "; ",

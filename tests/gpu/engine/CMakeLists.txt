@@ -7,7 +7,7 @@ function(on_simulator name variables)
       TENON_CUDA_PATH_ONLY=1 TENON_CACHE_DIR=${sim}/images TENON_TEST_TARGETS=gpu
       TENON_TEST_LAYOUT_STEP=3 ${variables})
   set_tests_properties(gpu.${name} PROPERTIES ENVIRONMENT "${environment}" LABELS slow
-                       FAIL_REGULAR_EXPRESSION "simulated GPU: ;without cuDNN")
+                       FAIL_REGULAR_EXPRESSION "simulated GPU: ;without cuDNN;slower path")
 endfunction()
 
 on_simulator(selftest "" tenon_cli selftest gpu)
@@ -25,7 +25,7 @@ set(others [table]~[pointwise]~[networks])
 on_simulator(ops.strict.pointwise "${strict}" tenon_tests [pointwise])
 on_simulator(ops.strict.networks "${strict};TENON_TEST_LAYOUT_STEP=8" tenon_tests [networks])
 on_simulator(ops.strict.others "${strict};TENON_TEST_LAYOUT_STEP=8" tenon_tests ${others})
-on_simulator(ops.networks "" tenon_tests [networks])
+on_simulator(ops.networks TENON_SIM_FAULT=cudnn_spreads_nan tenon_tests [networks])
 on_simulator(ops.others "" tenon_tests ${others})
 set_tests_properties(gpu.ops.strict.pointwise gpu.ops.strict.networks gpu.ops.strict.others
                      gpu.ops.networks gpu.ops.others PROPERTIES COST 100)

@@ -6,6 +6,7 @@ import os
 import random
 import re
 import shutil
+import signal
 import threading
 import unittest
 from pathlib import Path
@@ -162,6 +163,22 @@ class BackEndTest(Stage):
         def program(engine):
             values = list(range(2_500_000))
             self.assertEqual(engine.array(values).values(), values)
+            self.assertEqual(Simulator().count("cuMemHostAlloc"), 2)
+
+        self.inside(program, TENON_SIM_MEMORY_MB=64)
+
+    def test_a_large_upload_neither_waits_nor_overtakes_a_reader_of_its_block(self):
+        def program(engine):
+            count = 2_500_000
+            first = engine.array([1] * count)
+            simulator = Simulator()
+            waits = simulator.count("synchronizations")
+            start = engine.call("multiply", engine.call("take", first, engine.array([0, -1])), 2)
+            del first
+            second = engine.array([5] * count)
+            self.assertEqual(simulator.count("synchronizations"), waits)
+            self.assertGreaterEqual(simulator.count("cuStreamWaitEvent"), 5)
+            self.assertEqual((start.values(), set(second.values())), ([2, 2], {5}))
 
         self.inside(program)
 
@@ -211,14 +228,108 @@ class BackEndTest(Stage):
 
         self.inside(program)
 
-    def test_a_cudnn_that_fails_later_is_turned_off_with_a_warning(self):
+    def test_a_convolution_that_cudnn_fails_costs_only_its_own_plan(self):
         def program(engine):
             engine.tn_device_check(GPU)
-            Simulator().fault("cudnnConvolutionForward=5000")
+            simulator = Simulator()
+            simulator.fault("cudnnConvolutionForward=2000")
             for value in (1, 2):
                 self.assertEqual(convolve(engine, value), [9 * value] * 4)
+            simulator.fault("")
+            before = engine.report()["cards"][0]["cudnn_runs"]
+            other = engine.call("convolution", engine.ones([1, 1, 3, 3]), engine.ones([1, 1, 2, 2]))
+            self.assertEqual(other.values(), [4] * 4)
+            card = engine.report()["cards"][0]
+            self.assertEqual((card["cudnn_runs"] - before, card["cudnn_failures"]), (1, 1))
 
-        self.assertEqual(self.inside(program).count("runs without cuDNN"), 1)
+        log = self.inside(program)
+        self.assertEqual(log.count("failed a convolution"), 1)
+        self.assert_mentions(log, "(1, 1, 4, 4)", "BAD_PARAM: a simulated failure")
+
+    def test_no_algorithm_is_used_that_cudnn_calls_nondeterministic(self):
+        def program(engine):
+            engine.tn_device_check(GPU)
+            simulator = Simulator()
+            simulator.fault("cudnn_varies")
+            before = simulator.count("cudnnConvolutionForward")
+            self.assertEqual(convolve(engine), [9] * 4)
+            self.assertEqual(simulator.count("cudnnConvolutionForward"), before)
+
+        self.inside(program)
+
+    def test_a_workspace_that_does_not_fit_gives_way_to_a_smaller_one(self):
+        def program(engine):
+            x, weight = engine.ones([1, 1, 512, 512]), engine.ones([1, 1, 1, 1])
+            simulator = Simulator()
+            before = simulator.count("cudnnConvolutionForward")
+            # The result's megabyte fits, and the best algorithm's does not.
+            self.take_memory(simulator, leaving=3 << 19)
+            self.assertEqual(set(engine.call("convolution", x, weight).values()), {1})
+            self.assertEqual(simulator.count("cudnnConvolutionForward"), before + 1)
+
+        self.assertIn("no room for a workspace", self.inside(program, TENON_SIM_MEMORY_MB=32))
+
+    def take_memory(self, simulator, leaving):
+        """As another program would."""
+        driver, free = simulator.driver, ctypes.c_size_t()
+        driver.cuCtxSetCurrent(self.primary_context(driver))
+        driver.cuMemGetInfo_v2(ctypes.byref(free), None)
+        taken = ctypes.c_size_t(free.value - leaving)
+        self.assertEqual(driver.cuMemAlloc_v2(ctypes.byref(ctypes.c_uint64()), taken), 0)
+
+    def test_the_cache_is_emptied_before_a_driver_spills_into_host_memory(self):
+        def program(engine):
+            megabyte = 1 << 18
+            engine.ones([8 * megabyte])
+            self.take_memory(Simulator(), leaving=2 << 20)
+            self.assertGreaterEqual(engine.memory(tn.BYTES_CACHED), 8 << 20)
+            kept = engine.ones([6 * megabyte])
+            self.assertEqual(engine.memory(tn.BYTES_CACHED), 0)
+            # With nothing left to give back, the driver decides.
+            spilled = engine.ones([6 * megabyte])
+            self.assertEqual(spilled.info().device, kept.info().device)
+
+        self.inside(program, TENON_SIM_MEMORY_MB=32, TENON_SIM_FAULT="overcommit")
+
+    def test_a_product_that_cublas_refuses_is_done_by_our_own_kernel(self):
+        def program(engine):
+            x = engine.array([1, 2, 3, 4], [2, 2])
+            Simulator().fault("cublasSgemm_v2=15")
+            self.assertEqual(engine.call("matmul", x, x).values(), [7, 10, 15, 22])
+            biased = engine.call("linear", x, x, engine.array([100, 200]))
+            self.assertEqual(biased.values(), [105, 211, 111, 225])
+
+        self.assertEqual(self.inside(program), "")
+
+    def test_compiling_leaves_the_signal_handlers_as_they_were(self):
+        def actions():
+            found = []
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGXFSZ):
+                action = ctypes.create_string_buffer(256)
+                ctypes.CDLL(None).sigaction(number, None, action)
+                # On x86-64 the handler comes first, and the flags follow a mask of 128 bytes.
+                found.append((action.raw[:8], action.raw[136:140]))
+            return found
+
+        def program(engine):
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGXFSZ):
+                signal.signal(number, print)
+            before = actions()
+            engine.tn_device_check(GPU)
+            self.assertGreater(Simulator().count("nvrtcCompileProgram"), 0)
+            self.assertEqual(actions(), before)
+
+        self.inside(program, TENON_CACHE_DIR=self.root / "cache")
+
+    def test_a_failed_self_test_gives_its_memory_back(self):
+        def program(engine):
+            with self.failing(tn.UNAVAILABLE, "self-test"):
+                engine.tn_device_check(GPU)
+            count = Simulator().count
+            self.assertEqual((count("cuMemHostAlloc"), count("cuMemFreeHost")), (1, 1))
+            self.assertEqual(count("cuMemAlloc_v2"), count("cuMemFree_v2"))
+
+        self.inside(program, TENON_SIM_FAULT="wrong_gemm")
 
     def test_long_scatters_keep_the_order_of_their_values(self):
         def program(engine):

@@ -224,7 +224,8 @@ class DoctorTest(Stage):
         versions = {
             (library["role"], library["version"])
             for library in self.doctor()["libraries"]
-            if library["status"] == "loadable" and library["role"] in ("nvrtc", "cudnn")
+            # The first cuDNN 9 cannot be unloaded, so the second is only read.
+            if library["status"] != "rejected" and library["role"] in ("nvrtc", "cudnn")
         }
         compilers = {("nvrtc", version) for version in ("11.8", "12.9", "13.0")}
         cudnns = {("cudnn", version) for version in ("8.9.7", "9.10.2", "9.19.0")}

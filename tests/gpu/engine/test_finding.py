@@ -187,6 +187,15 @@ class SetsTest(Stage):
         self.assert_chosen(report, cublas=own, cudnn=own)
         self.assertEqual(report["cards"][0]["convolution"], "cuDNN 9.10.2")
 
+    def test_a_rejected_cudnn_does_not_block_the_next_one(self):
+        self.install()
+        wrong, right = self.put("cudnn9-cuda13", "wrong"), self.put("cudnn9-cuda12", "right")
+        report = self.doctor(TENON_CUDA_PATH=f"{wrong}:{right}")
+        self.assert_chosen(report, cudnn=right)
+        self.assertEqual(report["cards"][0]["convolution"], "cuDNN 9.10.2")
+        (rejected,) = (each for each in report["libraries"] if each["status"] == "rejected")
+        self.assertIn("9.19.0 is for CUDA 13", rejected["reason"])
+
     def test_what_the_process_has_loaded_is_used(self):
         self.put("cuda13", TOOLKIT)
         nvidia = self.put_wheels("cuda12", "torch-env", "cudnn8-cuda12") / "nvidia"

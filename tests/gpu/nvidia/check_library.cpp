@@ -1,9 +1,12 @@
 // Binds one of NVIDIA's libraries as the back end does, and prints its version. cuDNN is also shown
 // our descriptors, which it judges without a card.
+#include <csignal>
 #include <cstdio>
 
 #include "base/error.h"
 #include "cuda/device/cudnn_descriptors.h"
+#include "cuda/device/compiler.h"
+#include "cuda/search/cudnn_versions.h"
 
 namespace tn::cuda {
 namespace {
@@ -99,11 +102,40 @@ void check_descriptors(const SharedLibrary& library, const Cudnn& cudnn) {
   }
 }
 
+void check_versions_in_file(const Cudnn& cudnn) {
+  if (cudnn.version.major != 9) return;
+  const auto read = read_cudnn_versions(cudnn.path.parent_path() / "libcudnn_graph.so.9");
+  if (!read || read->own != cudnn.version || read->cuda != cudnn.cuda) {
+    fail(ErrorKind::kInternal, "its file does not read as ", cudnn.version, " for ", cudnn.cuda);
+  }
+}
+
+// A JVM's handlers need their flags.
+Version check_signals_survive([[maybe_unused]] const Nvrtc& nvrtc) {
+#ifndef _WIN32
+  struct sigaction own {};
+  own.sa_sigaction = [](int, siginfo_t*, void*) {};
+  own.sa_flags = SA_SIGINFO;
+  for (const int number : {SIGINT, SIGTERM, SIGXFSZ}) sigaction(number, &own, nullptr);
+  compile(nvrtc, {nvrtc.architectures.back(), false}, "one", "__global__ void one(int* x) { *x = 1; }");
+  for (const int number : {SIGINT, SIGTERM, SIGXFSZ}) {
+    struct sigaction now {};
+    sigaction(number, nullptr, &now);
+    if (now.sa_sigaction != own.sa_sigaction || (now.sa_flags & SA_SIGINFO) == 0) {
+      fail(ErrorKind::kInternal, "compiling changed the handler of signal ", number);
+    }
+    std::signal(number, SIG_DFL);
+  }
+#endif
+  return nvrtc.version;
+}
+
 Version check_library(std::string_view kind, const SharedLibrary& library) {
-  if (kind == "nvrtc") return Nvrtc(library).version;
+  if (kind == "nvrtc") return check_signals_survive(Nvrtc(library));
   if (kind == "cublas") return Cublas(library).version;
   const Cudnn cudnn(library);
   check_descriptors(library, cudnn);
+  check_versions_in_file(cudnn);
   return cudnn.version;
 }
 

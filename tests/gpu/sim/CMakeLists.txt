@@ -81,8 +81,10 @@ endfunction()
 
 function(sim_cudnn9 folder version cuda)
   set(release 9 ${version} ${cuda})
-  sim_library(${folder} cudnn ${release} APIS CUDNN CUDNN_VERSIONS)
+  sim_library(${folder} cudnn ${release} APIS CUDNN CUDNN_9 CUDNN_VERSIONS)
   sim_library(${folder} cudnn_graph ${release} APIS CUDNN_VERSIONS)
+  # The real one stays mapped after dlclose.
+  target_link_options(tenon_sim_${folder}_cudnn_graph PRIVATE LINKER:-z,nodelete)
   foreach(part ops heuristic engines_precompiled engines_runtime_compiled)
     sim_library(${folder} cudnn_${part} ${release} NEEDS cudnn_graph)
   endforeach()

@@ -180,7 +180,8 @@ Rows product_rows() {
        .ulps = kSumOfProductsUlps,
        .takes = Takes::kFloats,
        .promotes = true,
-       .gradients = convolution_gradients},
+       .gradients = convolution_gradients,
+       .uses_cudnn = true},
   };
 }
 

@@ -31,6 +31,20 @@ size_t layout_step() {
   return step != nullptr ? std::max(1, std::atoi(step)) : 1;
 }
 
+/// Turns cuDNN off while it lives, if asked to.
+class CudnnPause {
+ public:
+  explicit CudnnPause(bool pauses) {
+    ok(tn_switch_get("cudnn", &was_on_));
+    if (pauses) ok(tn_switch_set("cudnn", 0));
+  }
+  CudnnPause(const CudnnPause&) = delete;
+  ~CudnnPause() { tn_switch_set("cudnn", was_on_); }
+
+ private:
+  int32_t was_on_ = 0;
+};
+
 class RowChecker {
  public:
   explicit RowChecker(const Row& row) : row_(row), random_(row.op) {}
@@ -109,6 +123,7 @@ class RowChecker {
     if (!is_random(call)) return;
     for (const tn_dtype dtype : {usual_dtype(), widest_dtype()}) {
       check(with_repeats(draw(call, dtype, dtype, random_)), {Layout::kBroadcast});
+      const CudnnPause pause(row_.uses_cudnn);
       for (const double value : row_.planted) {
         check(with_planted(draw(call, dtype, dtype, random_), value),
               {Layout::kRowMajor, Layout::kChannelsLast, Layout::kMixed});

@@ -63,6 +63,9 @@ struct Row {
   bool complex_result = false;
   /// Picks out the calls that have no second derivative, and must say so.
   bool (*differentiable_once)(const Arguments&) = nullptr;
+  /// Whether cuDNN may serve the op. It does not promise which results a NaN or an infinity
+  /// reaches, so the planted values are tried without it.
+  bool uses_cudnn = false;
 };
 
 using Rows = std::vector<Row>;

@@ -1,6 +1,8 @@
 #include "sim/core/arithmetic.h"
 
+#include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstring>
 #include <vector>
 
@@ -53,8 +55,10 @@ Values load(const View& view, const Blend& blend) {
 
 void store(const Values& values, const View& view, const Blend& blend) {
   const double* next = values.data();
+  const bool is_spoilt =
+      blend.spreads_nan && !std::ranges::all_of(values, [](double x) { return std::isfinite(x); });
   for_each_offset(view, [&](int64_t offset) {
-    double value = blend.alpha * *next++ * (1 + blend.error);
+    double value = is_spoilt ? NAN : blend.alpha * *next++ * (1 + blend.error);
     if (blend.beta != 0) value += blend.beta * element(view, offset);
     if (view.is_double) {
       static_cast<double*>(view.data)[offset] = value;

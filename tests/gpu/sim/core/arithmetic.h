@@ -29,6 +29,7 @@ struct Blend {
   double alpha, beta;
   bool tf32;           // round the inputs to 10 bits of mantissa
   double error = 0.0;  // relative, put on the product
+  bool spreads_nan = false;  // one sum that is not finite makes every result NaN
 };
 
 // a is (batch, k, m), b is (batch, n, k) and c is (batch, n, m).

@@ -85,7 +85,7 @@ SIM_API int sim_cuMemFree_v2(char* address) {
 SIM_API int sim_cuMemGetInfo_v2(size_t* free, size_t* total) {
   return enter(__func__, [&] {
     const size_t in_use = bytes_in_use(current_context().card);
-    if (free) *free = settings().memory - in_use;
+    if (free) *free = settings().memory - std::min(settings().memory, in_use);
     if (total) *total = settings().memory;
   });
 }

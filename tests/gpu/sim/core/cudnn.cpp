@@ -97,6 +97,10 @@ SIM_API const char* sim_cudnnGetErrorString(int status) {
   return "CUDNN_UNKNOWN_STATUS";
 }
 
+SIM_API void sim_cudnnGetLastErrorString(char* message, size_t size) {
+  dnn_call(__func__, Parts::kBase, [&] { std::snprintf(message, size, "a simulated failure"); });
+}
+
 SIM_API int sim_cudnnCreate(void** result) {
   return dnn_call(__func__, Parts::kBase, [&] {
     SIM_REQUIRE(result, Dnn::kBadParam, "the result pointer is null");

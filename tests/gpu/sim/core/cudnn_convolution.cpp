@@ -220,7 +220,7 @@ int list_algorithms(const char* function, const Arguments& arguments, int reques
                                 works ? 0 : dnn_status(Dnn::kNotSupported),
                                 -1,
                                 works ? workspace_of(problem, algorithm) : 0,
-                                algorithm.is_deterministic,
+                                algorithm.is_deterministic && !has_fault("cudnn_varies"),
                                 0};
     }
   });
@@ -252,7 +252,7 @@ int run_pass(const char* function, const Arguments& arguments, const void* x, co
     work.blend = {read_scalar(alpha, is_double, Dnn::kBadParam),
                   read_scalar(beta, is_double, Dnn::kBadParam),
                   !is_double && has_tf32(context) && problem.convolution.math != kDnnFmaMath,
-                  error_of(algorithm, is_double)};
+                  error_of(algorithm, is_double), has_fault("cudnn_spreads_nan")};
     if (const size_t needed = workspace_of(problem, algorithm)) {
       SIM_REQUIRE(workspace_size >= needed, Dnn::kBadParam,
                   "the workspace has %zu bytes, but algorithm %d needs %zu", workspace_size, number,

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "sim/core/arithmetic.h"
+#include "sim/core/entry.h"
 #include "sim/core/settings.h"
 #include "sim/core/status.h"
 
@@ -69,7 +70,8 @@ char* find_room(size_t size) {
 }  // namespace
 
 char* allocate(int card, size_t size) {
-  if (size > settings().memory - in_use[card]) fail(Cu::kOutOfMemory);
+  const size_t limit = settings().memory * (has_fault("overcommit") ? 2 : 1);
+  if (size > limit - std::min(limit, in_use[card])) fail(Cu::kOutOfMemory);
   if (!arena) reserve_arena();
   const size_t span = round_up(size, kPage);
   char* pages = find_room(span + 2 * kMargin) + kMargin;

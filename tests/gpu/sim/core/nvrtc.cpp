@@ -1,4 +1,6 @@
 // NVRTC's calls.
+#include <csignal>
+#include <utility>
 #include <cstdlib>
 #include <cstring>
 #include <string>
@@ -136,6 +138,13 @@ int give_bytes(const char* function, Output output, const void* handle, char* by
   });
 }
 
+// The real one takes these signals over in its first compilation, and hands them back with signal().
+void disturb_signals_once() {
+  static bool has_compiled = false;
+  if (std::exchange(has_compiled, true)) return;
+  for (const int number : {SIGINT, SIGTERM, SIGXFSZ}) std::signal(number, std::signal(number, SIG_IGN));
+}
+
 }  // namespace
 
 SIM_API int sim_nvrtcVersion(int* major, int* minor) {
@@ -182,6 +191,7 @@ SIM_API int sim_nvrtcCompileProgram(void* handle, int count, const char* const* 
     program.log.clear();
     const std::string macros = apply_options(program, count, options);
     require_builtins(program);
+    disturb_signals_once();
     unlocked([&] {
       program.image.object = compile_for_host(program.source, program.name, macros, program.log);
     });

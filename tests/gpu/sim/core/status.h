@@ -17,6 +17,7 @@ enum class Cu {
   kUnsupportedPtxVersion = 222,
   kInvalidHandle = 400,
   kNotFound = 500,
+  kNotReady = 600,
   kIllegalAddress = 700,
   kContextIsDestroyed = 709,
   kIllegalInstruction = 715,

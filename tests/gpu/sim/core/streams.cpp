@@ -210,6 +210,16 @@ SIM_API int sim_cuEventRecord(void* handle, void* stream) {
   });
 }
 
+// Asking runs nothing, so an event is reached only once something has waited for it.
+SIM_API int sim_cuEventQuery(void* handle) {
+  return enter(__func__, [&] {
+    const Event& event = driver_object<Event>(handle);
+    require_healthy(*event.context);
+    const auto found = queues.find(event.mark.queue);
+    if (found != queues.end() && found->second.finished < event.mark.position) fail(Cu::kNotReady);
+  });
+}
+
 SIM_API int sim_cuEventSynchronize(void* handle) {
   return enter(__func__, [&] {
     const Event& event = driver_object<Event>(handle);

@@ -33,6 +33,7 @@ ENTRY(cuStreamWaitEvent)
 ENTRY(cuStreamDestroy_v2)
 ENTRY(cuEventCreate)
 ENTRY(cuEventRecord)
+ENTRY(cuEventQuery)
 ENTRY(cuEventSynchronize)
 ENTRY(cuEventDestroy_v2)
 ENTRY(cuModuleLoadData)
@@ -81,8 +82,12 @@ ENTRY(cublasDgemmStridedBatched)
 #endif
 
 #ifdef SIM_CUDNN_VERSIONS
-ENTRY(cudnnGetVersion)
-ENTRY(cudnnGetCudartVersion)
+ENTRY_RETURNING(cudnnGetVersion, SIM_VERSION)
+ENTRY_RETURNING(cudnnGetCudartVersion, SIM_CUDA)
+#endif
+
+#ifdef SIM_CUDNN_9
+ENTRY(cudnnGetLastErrorString)
 #endif
 
 #ifdef SIM_CUDNN

@@ -3,7 +3,8 @@
 
 #define EXPORT(name, code)                                                                      \
   __asm__(".pushsection .text\n.globl " #name "\n.type " #name ", @function\n" #name ":\n" code \
-          "\n.popsection");
+          "\n.size " #name ", . - " #name "\n.popsection");
+#define SPELLED(number) #number
 
 #ifdef SIM_STUB
 // CUDA_ERROR_STUB_LIBRARY
@@ -14,12 +15,14 @@ struct SimLibrary* const tenon_sim_library = &library;
 
 // Notes which library was called and jumps to the core. Only scratch registers change, so one
 // form serves every signature.
-#define ENTRY(name)                               \
-  EXPORT(name,                                    \
-         "movq sim_caller@gottpoff(%rip), %r11\n" \
-         "leaq library(%rip), %r10\n"             \
-         "movq %r10, %fs:(%r11)\n"                \
-         "jmp *sim_" #name "@GOTPCREL(%rip)")
+#define FORWARD(name)                      \
+  "movq sim_caller@gottpoff(%rip), %r11\n" \
+  "leaq library(%rip), %r10\n"             \
+  "movq %r10, %fs:(%r11)\n"                \
+  "jmp *sim_" #name "@GOTPCREL(%rip)"
+#define ENTRY(name) EXPORT(name, FORWARD(name))
+// As in the real library, the answer can also be read from the function's code.
+#define ENTRY_RETURNING(name, number) EXPORT(name, "movl $" SPELLED(number) ", %eax\n" FORWARD(name))
 #endif
 
 #include "entries.inc"
