@@ -17,7 +17,8 @@ test_cuda() {
     "") tier=default ;;
     --all) tier=all ;;
     --lenet) tier=lenet targets=(tenon_compile_kernels tenon_lenet tenon_sim) ;;
-    *) misuse "'test-cuda' takes --all, --lenet or nothing, but got: $*" ;;
+    --instructions) tier=instructions targets=(tenon_compile_kernels) ;;
+    *) misuse "'test-cuda' takes --all, --lenet, --instructions or nothing, but got: $*" ;;
   esac
   needs_linux_x86_64 test-cuda
   need engine samples venv

@@ -57,6 +57,20 @@ void copy_by_element(Launcher& launcher, const Tensor& to, const Source& from, D
   launcher.launch(kCopyFile.program(dtype), "copy_strided", Grid::over(to.size()), params);
 }
 
+bool copy_in_32_bits(Launcher& launcher, const Tensor& to, const Tensor& from, const Loop& loop) {
+  if (to.dtype != from.dtype || to.size() < kLeastForOwnProgram || !is_short(loop, 0, 2)) {
+    return false;
+  }
+  const bool has_vectors = is_vector_aligned(to) && moves_in_vectors(loop, 0, lanes_of(to.dtype)) &&
+                           can_be_read_in_vectors(loop, 1, from);
+  const int lanes = has_vectors ? lanes_of(to.dtype) : 1;
+  ShortCopyParams params{to.data(), from.data(), static_cast<unsigned>(to.size() / lanes)};
+  plan_walk(params.walk, loop, lanes, 0, 2);
+  launcher.launch(kCopyFile.program(to.dtype), has_vectors ? "copy_vectors" : "copy_elements",
+                  Grid::over(params.count), params);
+  return true;
+}
+
 void run_upload(CudaBackend& device, const family::Upload& call) {
   device.transfers().upload(call.to->data(), call.host, call.to->bytes());
 }
@@ -90,6 +104,7 @@ void run_copy(CudaBackend& device, const family::Copy& call) {
         "cuMemcpyDtoDAsync");
   }
   if (copy_in_tiles(device.launcher(), to, from)) return;
+  if (copy_in_32_bits(device.launcher(), to, from, loop)) return;
   copy_by_element(device.launcher(), to, source_of(from), from.dtype, loop);
 }
 

@@ -34,21 +34,39 @@ std::optional<Int> place_of(int op, List<Ops...> /*ops*/) {
 }
 }  // namespace basic
 
-// The dtype of the program whose dense kernel takes these operands, if there is one.
-std::optional<DType> dense_dtype(Formula formula, DType compute, const Loop& loop,
-                                 std::span<const Tensor* const> operands) {
+bool is_dense_and_aligned(const Loop& loop, std::span<const Tensor* const> operands) {
+  for (int i = 0; i < std::ssize(operands); ++i) {
+    if (operands[i] == nullptr) continue;
+    if (!loop.advances_by(i, 1) || !is_vector_aligned(*operands[i])) return false;
+  }
+  return true;
+}
+
+// Broadcasts and slices whose rows are whole vectors of `dtype`.
+bool has_rows_of_vectors(const Loop& loop, std::span<const Tensor* const> operands, DType dtype) {
+  if (!is_short(loop, 0, static_cast<int>(operands.size())) || !is_vector_aligned(*operands[0]) ||
+      !moves_in_vectors(loop, 0, lanes_of(dtype))) {
+    return false;
+  }
+  for (int i = 1; i < std::ssize(operands); ++i) {
+    if (operands[i] != nullptr && !can_be_read_in_vectors(loop, i, *operands[i])) return false;
+  }
+  return true;
+}
+
+// The dtype of the program whose vector kernel suits these operands' dtypes, if there is one.
+std::optional<DType> vector_dtype(Formula formula, DType compute, const Loop& loop,
+                                  std::span<const Tensor* const> operands) {
   const bool is_predicate = math::kPointwise.rules[formula.op].typing == math::Typing::kPredicate;
   if (is_predicate && operands[0]->dtype != DType::kBool) return std::nullopt;
   std::optional<DType> dtype;
-  for (int i = 0; i < std::ssize(operands); ++i) {
-    if (operands[i] == nullptr) continue;
-    if (!loop.advances_by(i, 1) || !is_vector_aligned(*operands[i])) return std::nullopt;
-    if (i == 0 && is_predicate) continue;
-    if (dtype.value_or(operands[i]->dtype) != operands[i]->dtype) return std::nullopt;
-    dtype = operands[i]->dtype;
+  for (const Tensor* operand : operands.subspan(is_predicate ? 1 : 0)) {
+    if (operand == nullptr) continue;
+    if (dtype.value_or(operand->dtype) != operand->dtype) return std::nullopt;
+    dtype = operand->dtype;
   }
   if (!dtype || (*dtype == compute && compute == DType::kFloat32)) return dtype;
-  const bool is_16_bit = is_floating(*dtype) && size_of(*dtype) == 2 && compute == DType::kFloat32;
+  const bool is_16_bit = is_16_bit_float(*dtype) && compute == DType::kFloat32;
   return (is_16_bit || *dtype == compute) && loop.count() >= kLeastForRareProgram ? dtype
                                                                                   : std::nullopt;
 }
@@ -74,11 +92,14 @@ void run_map(CudaBackend& device, const family::Map& call) {
     return device.launcher().launch(kBasicFile.program(call.compute), "map_basic",
                                     Grid::over(out.size()), params);
   }
-  if (const std::optional<DType> dtype = dense_dtype(call.formula, call.compute, loop, operands)) {
-    DenseMapParams params{out.size(), out.data()};
+  const std::optional<DType> dtype = vector_dtype(call.formula, call.compute, loop, operands);
+  const bool is_dense = dtype && is_dense_and_aligned(loop, operands);
+  if (is_dense || (dtype && has_rows_of_vectors(loop, operands, *dtype))) {
+    VectorMapParams params{.count = out.size(), .out = out.data(), .has_walk = is_dense ? 0 : 1};
     describe_inputs(params.inputs);
+    if (!is_dense) plan_walk(params.walk, loop, lanes_of(*dtype), 0, operands.size());
     return device.launcher().launch(kMapFile.program(*dtype, call.formula.op, call.formula.part),
-                                    "map_dense", Grid::over_vectors(out.size(), *dtype), params);
+                                    "map_vectors", Grid::over_vectors(out.size(), *dtype), params);
   }
   StridedMapParams params{destination_of(out)};
   describe_inputs(params.inputs);

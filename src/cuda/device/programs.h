@@ -24,6 +24,9 @@ struct Program {
 };
 
 inline constexpr std::array kFloatingTypes{DType::kFloat32, DType::kFloat64};
+inline constexpr std::array kStoredFloats{DType::kFloat32, DType::kFloat64, DType::kFloat16,
+                                          DType::kBfloat16};
+inline constexpr std::array kNarrowFloats{DType::kFloat32, DType::kFloat16, DType::kBfloat16};
 inline constexpr std::array kComputeTypes{DType::kFloat32, DType::kFloat64, DType::kInt64};
 inline constexpr std::array kFormulaTypes{DType::kFloat32, DType::kFloat64, DType::kInt64,
                                           DType::kUint64};

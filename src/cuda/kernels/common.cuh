@@ -4,6 +4,24 @@
 #include "cuda/kernels/params.h"
 #include "math/elements.h"
 
+// A card converts float16 in one instruction. NVRTC has this macro from 11.5 on, and the
+// simulator, which cannot run PTX, lacks it.
+#ifdef __CUDA_ARCH_LIST__
+template <>
+__forceinline__ float tn::math::converted<float, tn::math::Float16>(Float16 element) {
+  float wide;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(static_cast<unsigned short>(element)));
+  return wide;
+}
+
+template <>
+__forceinline__ tn::math::Float16 tn::math::converted<tn::math::Float16, float>(float element) {
+  unsigned short bits;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(element));
+  return static_cast<Float16>(bits);
+}
+#endif
+
 namespace tn::cuda {
 
 using math::converted;
@@ -56,6 +74,15 @@ __forceinline__ void for_each(Int first, Int end, Body body) {
   }
 }
 
+// The same for a count below 2^31.
+template <class Body>
+__forceinline__ void for_each_short(unsigned count, Body body) {
+#pragma unroll 1
+  for (unsigned i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) {
+    body(i);
+  }
+}
+
 // Rare, and long in machine code.
 __noinline__ inline Int wide_quotient(Int dividend, Int divisor) { return dividend / divisor; }
 
@@ -92,6 +119,57 @@ __forceinline__ Offsets<kUsed> locate(const Walk<kOperands>& walk, Int position)
     }
   }
   return offsets;
+}
+
+__forceinline__ unsigned quotient(unsigned dividend, const ShortDivisor& divisor) {
+  return (__umulhi(dividend, divisor.multiplier) + dividend) >> divisor.shift;
+}
+
+__forceinline__ int split_off(unsigned& rest, const ShortDivisor& divisor) {
+  const unsigned whole = rest;
+  rest = quotient(whole, divisor);
+  return static_cast<int>(whole - rest * divisor.value);
+}
+
+template <int kUsed, int kOperands>
+__forceinline__ Offsets<kUsed> locate(const ShortWalk<kOperands>& walk, unsigned position) {
+  int indices[kShortAxes];
+#pragma unroll
+  for (int axis = 0; axis < kShortAxes - 1; ++axis) {
+    indices[axis] = split_off(position, walk.sizes[axis]);
+  }
+  indices[kShortAxes - 1] = static_cast<int>(position);
+  Offsets<kUsed> offsets;
+#pragma unroll
+  for (int operand = 0; operand < kUsed; ++operand) {
+    int offset = 0;
+#pragma unroll
+    for (int axis = 0; axis < kShortAxes; ++axis) {
+      offset += indices[axis] * walk.strides[axis][operand];
+    }
+    offsets.of[operand] = offset;
+  }
+  return offsets;
+}
+
+// The vector that starts `offset` elements in, where it is aligned.
+template <int kLanes, class Element = Stored>
+__forceinline__ Vector<Element, kLanes> vector_at(const void* data, Int offset) {
+  return *reinterpret_cast<const Vector<Element, kLanes>*>(static_cast<const Element*>(data) +
+                                                           offset);
+}
+
+template <class Element, int kLanes>
+__forceinline__ void store_vector(void* data, Int offset, Vector<Element, kLanes> vector) {
+  *reinterpret_cast<Vector<Element, kLanes>*>(static_cast<Element*>(data) + offset) = vector;
+}
+
+template <int kLanes>
+__forceinline__ Vector<Stored, kLanes> repeated(Stored element) {
+  Vector<Stored, kLanes> vector;
+#pragma unroll
+  for (int lane = 0; lane < kLanes; ++lane) vector.at[lane] = element;
+  return vector;
 }
 
 // Other dtypes than the program's own are converted out of line, which keeps compiling quick.

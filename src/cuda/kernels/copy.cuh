@@ -12,6 +12,24 @@ extern "C" __global__ void __launch_bounds__(256) copy_strided(const CopyParams 
   });
 }
 
+// A source whose stride on axis 0 is zero gives one element for a whole vector.
+extern "C" __global__ void __launch_bounds__(256) copy_vectors(const ShortCopyParams p) {
+  for_each_short(p.count, [&](unsigned position) {
+    const auto offsets = locate<2>(p.walk, position);
+    store_vector(p.to, offsets.of[0],
+                 p.walk.strides[0][1] == 0
+                     ? repeated<kVectorLanes>(static_cast<const Stored*>(p.from)[offsets.of[1]])
+                     : vector_at<kVectorLanes>(p.from, offsets.of[1]));
+  });
+}
+
+extern "C" __global__ void __launch_bounds__(256) copy_elements(const ShortCopyParams p) {
+  for_each_short(p.count, [&](unsigned position) {
+    const auto offsets = locate<2>(p.walk, position);
+    static_cast<Stored*>(p.to)[offsets.of[0]] = static_cast<const Stored*>(p.from)[offsets.of[1]];
+  });
+}
+
 // A block turns one square tile in shared memory, so that both its reads and its writes are
 // adjacent. The spare column spreads a column of the tile over all the banks.
 extern "C" __global__ void __launch_bounds__(256) copy_transposed(const TransposeParams p) {

@@ -73,12 +73,25 @@ __forceinline__ void for_each_share(const Teams& teams, Body body) {
 // A thread asks for several elements before it needs the first, to hide the wait for memory.
 inline constexpr int kLoadsAtOnce = 4;
 
+template <bool kMayFinish, class Folder>
+__forceinline__ void finish_share(const Fold& fold, const Teams& teams, const Share& share,
+                                  const Folder& folder, Int line, typename Folder::State state) {
+  using State = typename Folder::State;
+  static_assert(sizeof(State) <= kMostStateBytes);
+  state = merge_team(teams, state, [](State a, State b) { return Folder::merge(a, b); });
+  if (!share.leads) return;
+  if (kMayFinish && fold.states == nullptr) {
+    folder.finish(line, state);
+  } else {
+    static_cast<State*>(fold.states)[line * teams.pieces.value + share.piece] = state;
+  }
+}
+
 // A Folder is made from the parameters, a line and its offset. It has an Item and a State, and
 // fetch(offset), identity(), add(state, item, place), merge(a, b) and finish(line, state).
 template <class Folder, class Params>
 __forceinline__ void fold_lines(const Params& p) {
   using State = typename Folder::State;
-  static_assert(sizeof(State) <= kMostStateBytes);
   const Fold& fold = p.fold;
   for_each_share(fold.teams, [&](const Share& share) {
     const Int base = locate<1>(fold.across, share.line).of[0];
@@ -97,14 +110,61 @@ __forceinline__ void fold_lines(const Params& p) {
         if (place < share.end) folder.add(state, items[i], place);
       }
     }
-    state = merge_team(fold.teams, state, [](State a, State b) { return Folder::merge(a, b); });
-    if (!share.leads) return;
-    if (fold.teams.pieces.value == 1) {
-      folder.finish(share.line, state);
-    } else {
-      static_cast<State*>(fold.states)[share.line * fold.teams.pieces.value + share.piece] = state;
-    }
+    finish_share<true>(fold, fold.teams, share, folder, share.line, state);
   });
+}
+
+// The same in vectors and 32 bits, for folds that ignore an element's place. A Folder also has
+// Items, which fetch_vector(p, offset) reads and item(items, lane) takes apart. With kAcross, each
+// lane is a line of its own, and finishing them all is left to merge_pieces().
+template <class Folder, bool kAcross, class Params, int... kLines>
+__forceinline__ void fold_vectors_of(const Params& p) {
+  constexpr int kCount = sizeof...(kLines);
+  const VectorFold& fold = p.fold.vectors;
+  for_each_share(fold.teams, [&](const Share& share) {
+    const Int base = locate<1>(fold.across, static_cast<unsigned>(share.line)).of[0];
+    const Int line = share.line * kCount;
+    const Folder folders[] = {Folder(p, line + kLines, base + kLines)...};
+    typename Folder::State states[] = {(void(kLines), Folder::identity())...};
+    const auto end = static_cast<unsigned>(share.end);
+    const unsigned step = fold.teams.lanes;
+#pragma unroll 1
+    for (auto first = static_cast<unsigned>(share.first); first < end;
+         first += kLoadsAtOnce * step) {
+      typename Folder::Items items[kLoadsAtOnce];
+#pragma unroll
+      for (int i = 0; i < kLoadsAtOnce; ++i) {
+        // Past the end, the first is read again, which spares a branch.
+        const unsigned place = first + i * step < end ? first + i * step : first;
+        items[i] = Folder::fetch_vector(p, base + locate<1>(fold.along, place).of[0]);
+      }
+#pragma unroll
+      for (int i = 0; i < kLoadsAtOnce; ++i) {
+        if (first + i * step >= end) continue;
+#pragma unroll
+        for (int lane = 0; lane < kVectorLanes; ++lane) {
+          const int own = kAcross ? lane : 0;
+          folders[own].add(states[own], Folder::item(items[i], lane), 0);
+        }
+      }
+    }
+    (finish_share<!kAcross>(p.fold, fold.teams, share, folders[kLines], line + kLines, states[kLines]), ...);
+  });
+}
+
+template <class Folder, int kForm, class Params>
+__forceinline__ void fold_in_form(const Params& p) {
+  if constexpr (kForm == kElements) {
+    fold_lines<Folder>(p);
+  } else if constexpr (kForm == kVectorsAlong) {
+    fold_vectors_of<Folder, false, Params, 0>(p);
+  } else if constexpr (kVectorLanes == 2) {
+    fold_vectors_of<Folder, true, Params, 0, 1>(p);
+  } else if constexpr (kVectorLanes == 4) {
+    fold_vectors_of<Folder, true, Params, 0, 1, 2, 3>(p);
+  } else {
+    fold_vectors_of<Folder, true, Params, 0, 1, 2, 3, 4, 5, 6, 7>(p);
+  }
 }
 
 template <class Folder, class Params>

@@ -1,18 +1,31 @@
-// A formula over arrays of the program's dtype and one dense layout, 16 bytes at a time.
+// A formula over arrays of the program's dtype, 16 bytes at a time.
 #include "cuda/kernels/formula.cuh"
 
 namespace tn::cuda {
 
 using Result = Either<Op::kRule.typing == math::Typing::kPredicate, math::Bool, Stored>;
+using Places = Offsets<1 + kInputs>;
+
+__forceinline__ Places all_at(Int offset) {
+  Places places;
+#pragma unroll
+  for (int operand = 0; operand <= kInputs; ++operand) places.of[operand] = offset;
+  return places;
+}
 
 template <int kLanes>
-__forceinline__ void map_vector(const DenseMapParams& p, Int index) {
+__forceinline__ void map_vector(const VectorMapParams& p, const Places& places) {
   Number values[kLanes][kInputs];
 #pragma unroll
   for (int input = 0; input < kInputs; ++input) {
-    const auto* data = static_cast<const Vector<Stored, kLanes>*>(p.inputs[input].data);
+    const void* data = p.inputs[input].data;
     Vector<Stored, kLanes> loaded{};
-    if (data != nullptr) loaded = data[index];
+    if (data != nullptr) {
+      const Int offset = places.of[1 + input];
+      loaded = kLanes > 1 && p.has_walk != 0 && p.walk.strides[0][1 + input] == 0
+                   ? repeated<kLanes>(static_cast<const Stored*>(data)[offset])
+                   : vector_at<kLanes>(data, offset);
+    }
 #pragma unroll
     for (int lane = 0; lane < kLanes; ++lane) {
       values[lane][input] =
@@ -24,13 +37,17 @@ __forceinline__ void map_vector(const DenseMapParams& p, Int index) {
   for (int lane = 0; lane < kLanes; ++lane) {
     results.at[lane] = converted<Result>(formulas::evaluate<Op, kPart>(values[lane]).value());
   }
-  static_cast<Vector<Result, kLanes>*>(p.out)[index] = results;
+  store_vector(p.out, places.of[0], results);
 }
 
-extern "C" __global__ void __launch_bounds__(256) map_dense(const DenseMapParams p) {
+extern "C" __global__ void __launch_bounds__(256) map_vectors(const VectorMapParams p) {
   const Int vectors = p.count / kVectorLanes;
-  for_each(0, vectors, [&](Int index) { map_vector<kVectorLanes>(p, index); });
-  for_each(vectors * kVectorLanes, p.count, [&](Int index) { map_vector<1>(p, index); });
+  for_each(0, vectors, [&](Int index) {
+    map_vector<kVectorLanes>(p, p.has_walk != 0
+                                    ? locate<1 + kInputs>(p.walk, static_cast<unsigned>(index))
+                                    : all_at(index * kVectorLanes));
+  });
+  for_each(vectors * kVectorLanes, p.count, [&](Int index) { map_vector<1>(p, all_at(index)); });
 }
 
 }  // namespace tn::cuda

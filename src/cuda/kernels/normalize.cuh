@@ -1,5 +1,6 @@
 // Batch normalisation. Each direction is a fold, which finds two sums a channel and turns them into
-// all the channel's results, and then one pass over the elements.
+// all the channel's results, and then one pass over the elements. kChoice is the FoldForm of both.
+// x and its gradients have the program's dtype, and the channels' vectors its compute type.
 #include "cuda/kernels/fold.cuh"
 
 namespace tn::cuda {
@@ -10,6 +11,13 @@ __forceinline__ T& at(const ChannelVector& vector, Int channel) {
 
 __forceinline__ T at_or(const ChannelVector& vector, Int channel, T absent) {
   return vector.data != nullptr ? at(vector, channel) : absent;
+}
+
+inline constexpr int kLanes = kChoice == kElements ? 1 : kVectorLanes;
+using Values = Vector<Stored, kLanes>;
+
+__forceinline__ T element_at(const void* data, Int offset) {
+  return converted<T>(static_cast<const Stored*>(data)[offset]);
 }
 
 struct TwoSums {
@@ -29,18 +37,24 @@ struct Moments : TwoSums {
   T pivot = 0;
 
   __forceinline__ Moments(const NormalizeParams& params, Int /*channel*/, Int base) : p(params) {
-    constexpr Int kPivotSamples = 8;
-    const Int samples = least(kPivotSamples, p.fold.teams.length);
-    const Int gap = greatest<Int>(p.fold.teams.length / kPivotSamples, 1);
-#pragma unroll 1
-    for (Int i = 0; i < samples; ++i) {
-      pivot += static_cast<const T*>(p.x)[base + locate<1>(p.fold.along, i * gap).of[0]];
+    const int samples = static_cast<int>(least<Int>(kPivotSamples, p.fold.teams.length));
+#pragma unroll
+    for (int i = 0; i < kPivotSamples; ++i) {
+      const T sample = element_at(p.x, base + p.pivot_offsets[i]);
+      if (i < samples) pivot += sample;
     }
     pivot /= static_cast<T>(samples);
   }
 
   using Item = T;
-  __forceinline__ Item fetch(Int offset) const { return static_cast<const T*>(p.x)[offset]; }
+  using Items = Values;
+  __forceinline__ Item fetch(Int offset) const { return element_at(p.x, offset); }
+  __forceinline__ static Items fetch_vector(const NormalizeParams& p, Int offset) {
+    return vector_at<kLanes>(p.x, offset);
+  }
+  __forceinline__ static Item item(const Items& items, int lane) {
+    return converted<T>(items.at[lane]);
+  }
 
   __forceinline__ void add(State& state, Item x, Int /*place*/) const {
     const T distance = x - pivot;
@@ -76,8 +90,18 @@ struct GradientSums : TwoSums {
     T x;
     T grad;
   };
+  struct Items {
+    Values x;
+    Values grad;
+  };
   __forceinline__ Item fetch(Int offset) const {
-    return {static_cast<const T*>(p.x)[offset], static_cast<const T*>(p.grad)[offset]};
+    return {element_at(p.x, offset), element_at(p.grad, offset)};
+  }
+  __forceinline__ static Items fetch_vector(const NormalizeParams& p, Int offset) {
+    return {vector_at<kLanes>(p.x, offset), vector_at<kLanes>(p.grad, offset)};
+  }
+  __forceinline__ static Item item(const Items& items, int lane) {
+    return {converted<T>(items.x.at[lane]), converted<T>(items.grad.at[lane])};
   }
 
   __forceinline__ void add(State& state, Item item, Int /*place*/) const {
@@ -92,45 +116,61 @@ struct GradientSums : TwoSums {
   }
 };
 
-template <bool kBackward, int kLanes>
-__forceinline__ void normalize_vector(const NormalizeParams& p, Int index) {
-  using Values = Vector<T, kLanes>;
-  Int rest = quotient(index * kLanes, p.inner);
-  const Int channel = split_off(rest, p.channels);
-  const T mean = at(p.mean, channel);
-  const T deviation = ::sqrt(at(p.variance, channel) + static_cast<T>(p.epsilon));
-  const T scale = at_or(p.gamma, channel, 1) / deviation;
-  const Values x = static_cast<const Values*>(p.x)[index];
-  Values out;
-  if constexpr (kBackward) {
-    // In training, each element also moved the mean and the variance.
-    const auto count = static_cast<T>(p.fold.teams.length);
-    const T shift = -at(p.grad_beta, channel) / count;
-    const T slope = -at(p.grad_gamma, channel) / (count * deviation);
-    const Values grad = static_cast<const Values*>(p.grad)[index];
-#pragma unroll
-    for (int lane = 0; lane < kLanes; ++lane) {
-      const T own = grad.at[lane];
-      out.at[lane] =
-          (p.from_batch != 0 ? ::fma(x.at[lane] - mean, slope, own + shift) : own) * scale;
+// What a channel does to each of its elements.
+template <bool kBackward>
+struct Transform {
+  T mean;
+  T scale;
+  T shift;
+  T slope;
+
+  __forceinline__ static Transform of(const NormalizeParams& p, Int channel) {
+    const T deviation = ::sqrt(at(p.variance, channel) + static_cast<T>(p.epsilon));
+    Transform made{at(p.mean, channel), at_or(p.gamma, channel, 1) / deviation};
+    if constexpr (kBackward) {
+      // In training, each element also moved the mean and the variance.
+      const auto count = static_cast<T>(p.fold.teams.length);
+      made.shift = -at(p.grad_beta, channel) / count;
+      made.slope = -at(p.grad_gamma, channel) / (count * deviation);
+    } else {
+      made.shift = at_or(p.beta, channel, 0);
     }
-  } else {
-    const T shift = at_or(p.beta, channel, 0);
-#pragma unroll
-    for (int lane = 0; lane < kLanes; ++lane) out.at[lane] = ::fma(x.at[lane] - mean, scale, shift);
+    return made;
   }
-  static_cast<Values*>(p.out)[index] = out;
-}
+
+  __forceinline__ T apply(const NormalizeParams& p, T x, T grad) const {
+    if constexpr (kBackward) {
+      return (p.from_batch != 0 ? ::fma(x - mean, slope, grad + shift) : grad) * scale;
+    } else {
+      return ::fma(x - mean, scale, shift);
+    }
+  }
+};
 
 template <bool kBackward>
 __forceinline__ void normalize_all(const NormalizeParams& p) {
-  for_each(0, p.vectors, [&](Int index) { normalize_vector<kBackward, kVectorLanes>(p, index); });
-  for_each(p.vectors * kVectorLanes, p.count,
-           [&](Int index) { normalize_vector<kBackward, 1>(p, index); });
+  for_each(0, p.count / kLanes, [&](Int index) {
+    const Int offset = index * kLanes;
+    const Values x = vector_at<kLanes>(p.x, offset);
+    const Values grad = kBackward ? vector_at<kLanes>(p.grad, offset) : x;
+    Int rest = kChoice == kVectorsAcross ? offset : quotient(offset, p.inner);
+    const Int channel = split_off(rest, p.channels);
+    auto transform = Transform<kBackward>::of(p, channel);
+    Values out;
+#pragma unroll
+    for (int lane = 0; lane < kLanes; ++lane) {
+      if (kChoice == kVectorsAcross && lane > 0) {
+        transform = Transform<kBackward>::of(p, channel + lane);
+      }
+      out.at[lane] = converted<Stored>(
+          transform.apply(p, converted<T>(x.at[lane]), converted<T>(grad.at[lane])));
+    }
+    store_vector(p.out, offset, out);
+  });
 }
 
 extern "C" __global__ void __launch_bounds__(256) moments_lines(const NormalizeParams p) {
-  fold_lines<Moments>(p);
+  fold_in_form<Moments, kChoice>(p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) moments_pieces(const NormalizeParams p) {
@@ -142,7 +182,7 @@ extern "C" __global__ void __launch_bounds__(256) normalize_forward(const Normal
 }
 
 extern "C" __global__ void __launch_bounds__(256) gradient_sums_lines(const NormalizeParams p) {
-  fold_lines<GradientSums>(p);
+  fold_in_form<GradientSums, kChoice>(p);
 }
 
 extern "C" __global__ void __launch_bounds__(256) gradient_sums_pieces(const NormalizeParams p) {

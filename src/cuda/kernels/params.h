@@ -30,6 +30,23 @@ struct Walk {
   Int strides[kMostAxes][kOperands];
 };
 
+// The same for dividends, and a divisor, below 2^31.
+struct ShortDivisor {
+  unsigned value;
+  unsigned multiplier;
+  unsigned shift;
+};
+
+inline constexpr int kShortAxes = 4;
+
+// A walk in 32 bits, which is unrolled. Axis 0 moves by a vector, so its strides are multiples of
+// the lanes. Axes that are not needed take nothing from a position.
+template <int kOperands>
+struct ShortWalk {
+  ShortDivisor sizes[kShortAxes - 1];
+  int strides[kShortAxes][kOperands];
+};
+
 // Elements of any dtype or, where `data` is null, a constant.
 struct Source {
   const void* data;
@@ -48,10 +65,14 @@ struct Destination {
 
 // ---- Pointwise work and copies
 
-struct DenseMapParams {
+// Without `has_walk` all operands are dense in one order, and may have any size. With it, an input
+// whose stride on axis 0 is zero gives one element for a whole vector.
+struct VectorMapParams {
   Int count;
   void* out;
   Source inputs[math::kMaxInputs];
+  int has_walk;
+  ShortWalk<1 + math::kMaxInputs> walk;
 };
 
 struct StridedMapParams {
@@ -76,6 +97,14 @@ struct CopyParams {
   Destination to;
   Source from;
   Walk<2> walk;
+};
+
+// Within one dtype.
+struct ShortCopyParams {
+  void* to;
+  const void* from;
+  unsigned count;  // of vectors or of elements
+  ShortWalk<2> walk;
 };
 
 inline constexpr int kTransposeTile = 32;
@@ -128,12 +157,24 @@ struct Teams {
 // A line that is cut into several pieces leaves a state for each, which a second kernel merges.
 inline constexpr int kMostStateBytes = 32;
 
+// How a fold reads: single elements, vectors along a line, or vectors that span adjacent lines.
+enum FoldForm { kElements, kVectorsAlong, kVectorsAcross, kFoldForms };
+
+// A fold whose lines or whose elements are counted in vectors. Its teams are the ones that are
+// launched, in any form, and the Fold's own have as many pieces.
+struct VectorFold {
+  Teams teams;
+  ShortWalk<1> across;
+  ShortWalk<1> along;
+};
+
 struct Fold {
   Teams teams;
   Teams merging;
   void* states;
   Walk<1> across;  // from line to line
   Walk<1> along;   // within a line
+  VectorFold vectors;
 };
 
 // After the values of Reduction.
@@ -155,6 +196,21 @@ struct SoftmaxParams {
   Walk<3> across;
 };
 
+// A warp holds a row of up to kWarpThreads * (kLeastRowShare << kChoice) elements in registers.
+inline constexpr int kLeastRowShare = 8;
+inline constexpr int kRowChoices = 3;
+
+// Adjacent rows of whole vectors. Going forward, input 0 is x; going backward, y and its gradient.
+struct SoftmaxRowsParams {
+  void* out;
+  const void* inputs[2];
+  Int rows;
+  int vectors;  // in a row
+  int logarithm;
+};
+
+inline constexpr int kPivotSamples = 8;
+
 // One element for each channel. Null if it was left out.
 struct ChannelVector {
   void* data;
@@ -167,7 +223,6 @@ struct NormalizeParams {
   const void* x;
   const void* grad;
   Int count;
-  Int vectors;  // how many aligned vectors there are, if each lies within a channel; or else 0
   Divisor inner;
   Divisor channels;
   double epsilon;
@@ -181,6 +236,7 @@ struct NormalizeParams {
   ChannelVector running_variance;
   ChannelVector grad_gamma;
   ChannelVector grad_beta;
+  Int pivot_offsets[kPivotSamples];  // from the start of a channel
   Fold fold;
 };
 
@@ -290,7 +346,7 @@ struct WindowAxis {
   Int dilation;
 };
 
-// Depth, height and width of row-major images. Missing axes have size 1.
+// Depth, height and width of images. Missing axes have size 1.
 struct Windows {
   WindowAxis axes[3];
   Int pixels;
@@ -308,7 +364,35 @@ struct PoolParams {
   const void* grad;
   Int count;
   Int choice;
+  Divisor depth;  // the elements at each pixel: the channels if they come last, and otherwise 1
   Windows windows;
+};
+
+inline constexpr int kMostSmallWindow = 3;
+inline constexpr int kMostSmallCovers = 2;
+
+struct SmallWindowAxis {
+  ShortDivisor size;
+  ShortDivisor positions;
+  ShortDivisor stride;
+  int window;
+  int padding;
+};
+
+enum MaxPoolChoice { kPoolImages, kPoolVectors, kMaxPoolChoices };
+
+// Max pooling of (images, height, width, depth) in 32 bits. A thread works on an item, which is a
+// vector of channels or else the same element of as many images, a `step` of elements apart.
+// No window is longer than kMostSmallWindow, and no more than kMostSmallCovers overlap on an axis.
+struct MaxPoolParams {
+  void* out;
+  const void* in;          // x, or the gradient of y
+  unsigned char* winners;  // for each element of y, the tap that has its first maximum
+  unsigned count;          // of items written
+  unsigned in_step;
+  ShortDivisor depth;      // in items
+  SmallWindowAxis height;
+  SmallWindowAxis width;
 };
 
 // The columns are a matrix of (channels * taps, images * positions).

@@ -1,4 +1,4 @@
-// Pooling of row-major images. Going backward, each pixel collects from the windows that cover it,
+// Any pooling of row-major or channels-last images. Going backward, each pixel collects from the windows that cover it,
 // which needs no atomic addition.
 #include "cuda/kernels/windows.cuh"
 
@@ -41,13 +41,17 @@ __forceinline__ T divisor_of(const PoolParams& p, const Point& position) {
 
 extern "C" __global__ void __launch_bounds__(256) pool_forward(const PoolParams p) {
   for_each(0, p.count, [&](Int offset) {
-    const Point position = position_at(p.windows, offset);
-    const T* const x = static_cast<const T*>(p.x) + position.plane * p.windows.pixels;
+    Int place = offset;
+    const Int channel = split_off(place, p.depth);
+    const Int depth = p.depth.value;
+    const Point position = position_at(p.windows, place);
+    const T* const x =
+        static_cast<const T*>(p.x) + position.plane * p.windows.pixels * depth + channel;
     T& out = static_cast<T*>(p.out)[offset];
     if (kIsMax) {
       T peak = -math::float_from(math::kFloatInfinity);
       for_each_pixel(p.windows, position, [&](Int pixel) {
-        const T value = x[pixel];
+        const T value = x[pixel * depth];
         if (value > peak || value != value) peak = value;
         return true;
       });
@@ -55,7 +59,7 @@ extern "C" __global__ void __launch_bounds__(256) pool_forward(const PoolParams 
     } else {
       Total<T> total{};
       for_each_pixel(p.windows, position, [&](Int pixel) {
-        total.add(x[pixel]);
+        total.add(x[pixel * depth]);
         return true;
       });
       out = total.value() / divisor_of(p, position);
@@ -65,11 +69,13 @@ extern "C" __global__ void __launch_bounds__(256) pool_forward(const PoolParams 
 
 extern "C" __global__ void __launch_bounds__(256) pool_backward(const PoolParams p) {
   for_each(0, p.count, [&](Int offset) {
-    const Point pixel = pixel_at(p.windows, offset);
+    Int place = offset;
+    const Int channel = split_off(place, p.depth);
+    const Point pixel = pixel_at(p.windows, place);
     const Int plane = pixel.plane * p.windows.pixels;
     T sum = 0;
     for_each_window(p.windows, pixel, [&](const Point& position, Int in_plane) {
-      const Int window = pixel.plane * p.windows.positions + in_plane;
+      const Int window = (pixel.plane * p.windows.positions + in_plane) * p.depth.value + channel;
       const T* const grad = static_cast<const T*>(p.grad) + window;
       if (!kIsMax) {
         sum += *grad / divisor_of(p, position);
@@ -77,12 +83,12 @@ extern "C" __global__ void __launch_bounds__(256) pool_backward(const PoolParams
       }
       const T peak = static_cast<const T*>(p.y)[window];
       const auto is_peak = [&](Int at) {
-        const T value = static_cast<const T*>(p.x)[at];
+        const T value = static_cast<const T*>(p.x)[at * p.depth.value + channel];
         return value == peak || value != value;
       };
-      if (!is_peak(offset)) return;
+      if (!is_peak(place)) return;
       for_each_pixel(p.windows, position, [&](Int other) {
-        if (plane + other == offset) sum += *grad;
+        if (plane + other == place) sum += *grad;
         return !is_peak(plane + other);
       });
     });

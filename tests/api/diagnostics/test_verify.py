@@ -77,7 +77,7 @@ class WrongResults(Case):
             "wrong_gemm": "linear",
             "wrong_kernel=moments": "batch_norm_train",
             "wrong_kernel=normalize_forward": "batch_norm_train",
-            "wrong_kernel=map_dense": "tanh",
+            "wrong_kernel=map_vectors": "tanh",
             "wrong_kernel=pool_forward": "max_pool",
             "wrong_kernel=pool_backward": "the gradient of max_pool",
             "wrong_kernel=softmax_forward": "log_softmax",

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
+from count_instructions import check_instructions
 from lenet_compile_time import check_compile_time, lenet_programs
 from nvidia_wheels import PINS, SMALL_PARTS, Tree, trees
 from real_checks import (
@@ -84,11 +85,17 @@ def time_lenet(build: Path) -> list[bool]:
     ]
 
 
+def count_instructions(build: Path) -> list[bool]:
+    tree = trees(build)[-1]
+    tree.install("nvrtc")
+    return [passes(tree, "hot kernels", partial(check_instructions, build, tree))]
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, required=True)
     parser.add_argument("--jobs", type=int, default=1)
-    parser.add_argument("tier", choices=["default", "all", "lenet"])
+    parser.add_argument("tier", choices=["default", "all", "lenet", "instructions"])
     options = parser.parse_args()
     build = options.build.resolve()
     for tree in trees(build):
@@ -96,6 +103,8 @@ def main() -> int:
     try:
         if options.tier == "lenet":
             results = time_lenet(build)
+        elif options.tier == "instructions":
+            results = count_instructions(build)
         else:
             results = run_checks(build, options.jobs, everything=options.tier == "all")
     except (CheckError, subprocess.CalledProcessError) as error:

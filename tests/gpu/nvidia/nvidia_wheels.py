@@ -35,6 +35,8 @@ PINS = {
     },
 }
 
+DISASSEMBLER_PINS = {"nvdisasm": "nvidia-cuda-nvdisasm==13.5.37"}
+
 SMALL_PARTS = ("nvrtc", "cudart")
 
 # In an order in which they can be loaded.
@@ -48,9 +50,10 @@ CUDNN_PARTS = {
 class Tree:
     major: int
     folder: Path
+    pins: dict[str, str]
 
     def record(self, part: str) -> Path:
-        name, version = PINS[self.major][part].split("==")
+        name, version = self.pins[part].split("==")
         return self.folder / f"{name.replace('-', '_')}-{version}.dist-info"
 
     def version(self, part: str) -> list[str]:
@@ -75,7 +78,7 @@ class Tree:
         return sorted(self.folder.glob("nvidia/*/include"))
 
     def drop_if_stale(self) -> None:
-        pinned = {self.record(part) for part in PINS[self.major]}
+        pinned = {self.record(part) for part in self.pins}
         if set(self.folder.glob("*.dist-info")) - pinned:
             shutil.rmtree(self.folder)
 
@@ -83,7 +86,7 @@ class Tree:
         done = self.record(part) / "INSTALLER"
         if done.exists():
             return
-        pin = PINS[self.major][part]
+        pin = self.pins[part]
         print(f"downloading {pin}", flush=True)
         self.folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=self.folder.parent) as downloads:
@@ -97,4 +100,14 @@ class Tree:
 
 
 def trees(build: Path) -> list[Tree]:
-    return [Tree(major, build / "nvidia" / f"cuda{major}") for major in PINS]
+    return [Tree(major, build / "nvidia" / f"cuda{major}", pins) for major, pins in PINS.items()]
+
+
+def disassembler(build: Path) -> Path:
+    """Installs it if need be."""
+    tree = Tree(13, build / "nvidia" / "disassembler", DISASSEMBLER_PINS)
+    tree.drop_if_stale()
+    tree.install("nvdisasm")
+    (program,) = tree.folder.glob("nvidia/*/bin/nvdisasm")
+    program.chmod(0o755)
+    return program

@@ -132,6 +132,7 @@ void submit(Queue& queue, Work* work) { append(queue, {std::unique_ptr<Work>(wor
 
 void launch(Queue& queue, Work* work) {
   count("launches");
+  count(work->name);
   if (take_fault("sticky")) {
     Work* fault = new InjectedFault;
     fault->name = work->name;
