@@ -12,7 +12,7 @@ build_fresh_targets() {
 }
 
 test_cuda() {
-  local tier targets=(tenon_check_kernels tenon_check_library tenon_cli)
+  local tier targets=(tenon_check_kernels tenon_check_library tenon_plan_convolutions tenon_cli)
   case $* in
     "") tier=default ;;
     --all) tier=all ;;

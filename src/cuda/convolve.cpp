@@ -1,11 +1,13 @@
-// The three passes of convolution: by cuDNN, or else as matrix products over unfolded images.
+// The three passes of convolution: on tensor cores and channels-last where the arithmetic allows it.
+// Otherwise tensors are row-major, in which cuDNN has the most float32 algorithms, and without cuDNN
+// images are unfolded for matrix products.
 //
 // The unfolded matrix is (channels * taps, images * positions), so one product for each group
-// serves a whole run of images. Tensors are row-major, in which cuDNN has the most float32
-// algorithms.
+// serves a whole run of images.
 #include "array/families/convolve.h"
 #include "array/compute.h"
 #include "array/view.h"
+#include "base/switches.h"
 #include "cuda/cuda_backend.h"
 #include "cuda/device/plans.h"
 
@@ -16,12 +18,6 @@ const KernelFile kUnfoldFile("unfold", kFloatingTypes);
 
 // Unless one image alone needs more.
 constexpr int64_t kMostUnfoldedBytes = int64_t{256} << 20;
-
-// cuDNN's kernels may read 16 bytes at a time.
-Tensor packed(const Tensor& tensor) {
-  Tensor dense = row_major(tensor);
-  return is_vector_aligned(dense) ? dense : clone(dense);
-}
 
 class UnfoldedConvolution {
  public:
@@ -83,38 +79,72 @@ class UnfoldedConvolution {
   Tensor weights_;  // (groups, filters of a group, channels of a group * taps)
 };
 
-void run_pass(CudaBackend& device, ConvolutionPass pass, const ConvolutionTensors& tensors,
-              const Window& window) {
-  if (device.cudnn().run(pass, tensors, window)) return;
-  UnfoldedConvolution(device.launcher(), device.products(), tensors, window).run(pass);
+Tensor convolve_row_major(CudaBackend& device, const ConvolutionCall& call) {
+  const Dims order = row_major_order(call.first.rank());
+  Tensor result = empty(call.result_shape, call.first.dtype, device);
+  // cuDNN's kernels may read 16 bytes at a time.
+  const auto tensors = call.cast_as<ConvolutionTensors>(
+      dense_and_aligned(call.first, order), dense_and_aligned(call.second, order), result);
+  if (!device.cudnn().run(call.pass, tensors, call.window)) {
+    UnfoldedConvolution(device.launcher(), device.products(), tensors, call.window).run(call.pass);
+  }
+  return result;
+}
+
+Tensor run_pass(CudaBackend& device, const ConvolutionCall& call, const Epilogue& epilogue) {
+  const DType dtype = call.first.dtype;
+  // An epilogue after a 16-bit result would round twice.
+  if (is_16_bit_float(dtype) && !epilogue.bias.defined() && !epilogue.residual.defined() &&
+      epilogue.activation == Epilogue::kNoActivation) {
+    if (Tensor result = device.tensor_cores().convolve(call); result.defined()) return result;
+  }
+  const Tensor first = cast(call.first, compute_type(dtype));
+  const Tensor second = cast(call.second, compute_type(dtype));
+  const ConvolutionCall wide{call.pass, first, second, call.window, call.result_shape};
+  Tensor result;
+  // TF32 holds every 16-bit number exactly.
+  if (is_16_bit_float(dtype) || (dtype == DType::kFloat32 && is_on(Switch::kTf32))) {
+    result = device.tensor_cores().convolve(wide);
+  }
+  if (!result.defined()) result = convolve_row_major(device, wide);
+  const auto widened = [&](const Tensor& term) {
+    return term.defined() ? cast(term, result.dtype) : term;
+  };
+  apply_epilogue(result, {widened(epilogue.bias), widened(epilogue.residual), epilogue.activation}, 1);
+  return cast(result, dtype);
 }
 
 Tensor run_convolve(CudaBackend& device, const family::Convolve& call) {
-  Tensor y = empty(call.y_shape, call.x->dtype, device);
-  run_pass(device, ConvolutionPass::kForward, {packed(call.x), packed(call.weight), y},
-           call.window);
-  apply_epilogue(y, call.epilogue, 1);
-  return y;
+  return run_pass(device, {ConvolutionPass::kForward, call.x, call.weight, call.window, call.y_shape},
+                  call.epilogue);
 }
 
 Tensor run_convolve_grad_x(CudaBackend& device, const family::ConvolveGradX& call) {
-  Tensor out = empty(call.x_shape, call.grad->dtype, device);
-  run_pass(device, ConvolutionPass::kGradX, {out, packed(call.weight), packed(call.grad)},
-           call.window);
-  apply_epilogue(out, call.epilogue, 1);
-  return out;
+  return run_pass(device, {ConvolutionPass::kGradX, call.grad, call.weight, call.window, call.x_shape},
+                  call.epilogue);
 }
 
 Tensor run_convolve_grad_weight(CudaBackend& device, const family::ConvolveGradWeight& call) {
-  Tensor out = empty(call.weight_shape, call.grad->dtype, device);
-  run_pass(device, ConvolutionPass::kGradWeight, {packed(call.x), out, packed(call.grad)},
-           call.window);
-  return out;
+  return run_pass(device,
+                  {ConvolutionPass::kGradWeight, call.grad, call.x, call.window, call.weight_shape}, {});
 }
 
-const Registration<run_convolve> kConvolveKernel;
-const Registration<run_convolve_grad_x> kConvolveGradXKernel;
-const Registration<run_convolve_grad_weight> kConvolveGradWeightKernel;
+template <class Family, auto kFirst, auto kSecond>
+bool convolves_in_16_bits(CudaBackend& /*device*/, const Family& call) {
+  return is_16_bit_float(call.dtype) && (call.*kFirst)->dtype == call.dtype &&
+         (call.*kSecond)->dtype == call.dtype;
+}
+
+using family::Convolve;
+using family::ConvolveGradWeight;
+using family::ConvolveGradX;
+
+const Registration<run_convolve> kConvolveKernel(
+    {.needs_no_widening = convolves_in_16_bits<Convolve, &Convolve::x, &Convolve::weight>});
+const Registration<run_convolve_grad_x> kConvolveGradXKernel(
+    {.needs_no_widening = convolves_in_16_bits<ConvolveGradX, &ConvolveGradX::grad, &ConvolveGradX::weight>});
+const Registration<run_convolve_grad_weight> kConvolveGradWeightKernel(
+    {.needs_no_widening = convolves_in_16_bits<ConvolveGradWeight, &ConvolveGradWeight::grad, &ConvolveGradWeight::x>});
 
 }  // namespace
 }  // namespace tn::cuda

@@ -9,6 +9,7 @@
 #include "cuda/device/device_memory.h"
 #include "cuda/device/launcher.h"
 #include "cuda/device/products.h"
+#include "cuda/device/tensor_cores.h"
 #include "cuda/device/transfers.h"
 
 namespace tn::cuda {
@@ -24,7 +25,8 @@ class CudaBackend final : public Backend {
         context_(driver, card, device),
         launcher_(context_, allocator_, toolkit.nvrtc, target),
         products_(context_, launcher_, toolkit.cublas),
-        cudnn_(context_, allocator_, toolkit.cudnn) {}
+        cudnn_(context_, allocator_, toolkit.cudnn),
+        tensor_cores_(*this, context_, allocator_, toolkit, cudnn_) {}
   // Only a back end that has failed its self-test is ever destroyed.
   ~CudaBackend() override { allocator_.trim(); }
 
@@ -33,6 +35,7 @@ class CudaBackend final : public Backend {
   Launcher& launcher() { return launcher_; }
   Products& products() { return products_; }
   CudnnConvolutions& cudnn() { return cudnn_; }
+  TensorCores& tensor_cores() { return tensor_cores_; }
   std::optional<std::string> failure() { return context_.failure(); }
 
   Allocator& allocator() override { return allocator_; }
@@ -47,6 +50,7 @@ class CudaBackend final : public Backend {
   Launcher launcher_;
   Products products_;
   CudnnConvolutions cudnn_;
+  TensorCores tensor_cores_;
 };
 
 }  // namespace tn::cuda

@@ -109,7 +109,9 @@ class Provider final : public GpuProvider {
     const std::lock_guard lock(mutex_);
     if (!has_any_card()) search(checkpoint, true);
     for (int index = 0; system_ != nullptr && index < std::ssize(report_.cards); ++index) {
-      prove(index, checkpoint);
+      if (prove(index, checkpoint)) continue;
+      if (checkpoint) checkpoint(report_, "testing the tensor cores");
+      report_.cards[index].fast_paths = backends_[index].load()->tensor_cores().examine();
     }
     GpuReport report = report_;
     for (size_t index = 0; index < report.cards.size(); ++index) {

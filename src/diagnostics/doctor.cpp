@@ -72,6 +72,18 @@ void list_libraries(Page& page, const GpuReport& report, const std::string& role
                                      : "not found");
 }
 
+// A line for each status.
+void list_fast_paths(Page& page, const std::vector<FastPathFinding>& paths) {
+  for (auto first = paths.begin(); first != paths.end(); ++first) {
+    if (std::ranges::find(paths, first->status, &FastPathFinding::status) != first) continue;
+    std::string names;
+    for (const FastPathFinding& path : paths) {
+      if (path.status == first->status) names += (names.empty() ? "" : ", ") + path.name;
+    }
+    page.line("", text("tensor cores ", first->status, " (", names, ")"));
+  }
+}
+
 void list_cards(Page& page, const Diagnosis& diagnosis) {
   const std::vector<CardFinding>& cards = diagnosis.gpus.cards;
   for (size_t index = 0; index < cards.size(); ++index) {
@@ -82,6 +94,7 @@ void list_cards(Page& page, const Diagnosis& diagnosis) {
     if (card.works) {
       page.line("", text("self-test passed; kernels for ", card.target, "; convolution by ",
                          card.convolution));
+      list_fast_paths(page, card.fast_paths);
     } else if (card.problem) {
       page.line("", "refused: " + card.problem->summary);
       if (index > 0 || diagnosis.working_gpus() > 0) page.explain(*card.problem);
@@ -116,7 +129,7 @@ CpuFacts cpu_facts() {
 
 std::vector<std::string> relevant_environment() {
   std::vector<std::string> settings;
-  for (const char* name : {"TENON_CUDA_PATH", "TENON_CUDA_PATH_ONLY", "TENON_CUDNN", "TENON_TF32",
+  for (const char* name : {"TENON_CUDA_PATH", "TENON_CUDA_PATH_ONLY", "TENON_CUDNN", "TENON_TF32", "TENON_TENSOR_CORES",
                            "TENON_GPU_FALLBACK", "TENON_VERIFY", "TENON_CACHE_DIR",
                            "TENON_SYSTEM_ROOT", "CUDA_VISIBLE_DEVICES", "NVIDIA_TF32_OVERRIDE",
                            "CUBLAS_EMULATE_SINGLE_PRECISION", "CUBLAS_EMULATE_DOUBLE_PRECISION"}) {
@@ -174,6 +187,9 @@ GpuReport after_crash(GpuReport so_far, const std::string& step) {
                     in_cudnn ? "reinstall cuDNN, or run without it: TENON_CUDNN=0"
                              : "reinstall it, or name a sound CUDA in TENON_CUDA_PATH and set "
                                "TENON_CUDA_PATH_ONLY=1"};
+  if (step.ends_with("tensor cores")) {
+    so_far.problem->remedy = "update cuBLAS and cuDNN, or leave their fast paths out: TENON_TENSOR_CORES=0";
+  }
   return so_far;
 }
 

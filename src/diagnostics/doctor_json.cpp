@@ -66,6 +66,8 @@ std::string render_json(const Diagnosis& diagnosis) {
          {"cudnn_failures", card.cudnn_failures},
          {"works", card.works},
          {"problem", json_of(card.problem)}});
+    Json& paths = json["cards"].back()["fast_paths"] = Json::object();
+    for (const FastPathFinding& path : card.fast_paths) paths[path.name] = path.status;
   }
   return json.dump(2, ' ', true, Json::error_handler_t::replace) + '\n';
 }

@@ -31,6 +31,11 @@ struct LibraryFinding {
   std::string reason;  // for the rejection
 };
 
+struct FastPathFinding {
+  std::string name;    // "float16 products"
+  std::string status;  // "on", "untried", "unavailable: REASON" or "failed: REASON"
+};
+
 struct CardFinding {
   std::string name;
   int architecture = 0;
@@ -41,6 +46,7 @@ struct CardFinding {
   int64_t cudnn_failures = 0;
   bool works = false;       // it has passed its self-test
   std::optional<Problem> problem;
+  std::vector<FastPathFinding> fast_paths;
 };
 
 struct FolderFinding {

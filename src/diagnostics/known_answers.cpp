@@ -26,6 +26,17 @@ Doubles pattern(const Dims& shape, int variant) {
   return values;
 }
 
+// -1, 0 and 1, so that a sum of up to 256 products is exact even in bfloat16.
+Doubles small_pattern(const Dims& shape, int variant) {
+  Doubles values = pattern(shape, variant);
+  for (double& value : values) value = static_cast<int>(value) % 3 - 1;
+  return values;
+}
+
+Window window_of(const PlainConvolution& plain) {
+  return {{plain.weight_shape[2], plain.weight_shape[3]}, Dims(plain.stride), Dims(plain.padding), {1, 1}};
+}
+
 Tensor upload(const Doubles& values, const Dims& shape, Backend& backend) {
   const std::vector<float> singles(values.begin(), values.end());
   return from_host(singles.data(), shape, DType::kFloat32, backend);
@@ -33,7 +44,7 @@ Tensor upload(const Doubles& values, const Dims& shape, Backend& backend) {
 
 void expect(const char* check, const Tensor& result, const Doubles& expected) {
   std::vector<float> actual(expected.size());
-  to_host(actual.data(), result);
+  to_host(actual.data(), cast(result, DType::kFloat32));
   const auto [wanted, got] = std::ranges::mismatch(expected, actual);
   if (wanted == expected.end()) return;
   fail(ErrorKind::kDeviceFailure, check, " gave a wrong result: element ",
@@ -78,8 +89,7 @@ void check_convolution(Backend& backend, int variant) {
   const Dims x_shape(plain.x_shape);
   const Dims weight_shape(plain.weight_shape);
   const Dims y_shape(plain.y_shape());
-  const Window window{
-      {weight_shape[2], weight_shape[3]}, Dims(plain.stride), Dims(plain.padding), {1, 1}};
+  const Window window = window_of(plain);
   const Doubles x = pattern(x_shape, variant);
   const Doubles weight = pattern(weight_shape, variant + 1);
   const Doubles grad = pattern(y_shape, variant + 2);
@@ -93,6 +103,57 @@ void check_convolution(Backend& backend, int variant) {
          backend.run(family::ConvolveGradX{grads, filters, window, x_shape}), grad_x);
   expect("a convolution's weight gradient",
          backend.run(family::ConvolveGradWeight{grads, images, window, weight_shape}), grad_weight);
+}
+
+void check_fast_product(Backend& backend, DType dtype, ProductPath multiply) {
+  constexpr int64_t kCount = 2;
+  constexpr int64_t kRows = 24;
+  constexpr int64_t kDepth = 64;
+  constexpr int64_t kColumns = 40;
+  const int variant = static_cast<int>(dtype);
+  const Doubles a = small_pattern({kCount, kRows, kDepth}, variant);
+  const Doubles b = small_pattern({kCount, kColumns, kDepth}, variant + 1);
+  const Doubles bias = pattern({kColumns}, variant);
+  Doubles products(kCount * kRows * kColumns);
+  for (int64_t i = 0; i < std::ssize(products); ++i) {
+    const int64_t column = i / (kRows * kColumns) * kColumns + i % kColumns;
+    for (int64_t k = 0; k < kDepth; ++k) {
+      products[i] += a[i / kColumns * kDepth + k] * b[column * kDepth + k];
+    }
+  }
+  const Tensor left = cast(upload(a, {kCount, kRows, kDepth}, backend), dtype);
+  const Tensor right =
+      view::swap_axes(cast(upload(b, {kCount, kColumns, kDepth}, backend), dtype), 1, 2);
+  expect("a stack of products", multiply(left, right, Tensor()), products);
+
+  products.resize(kRows * kColumns);
+  for (size_t i = 0; i < products.size(); ++i) products[i] += bias[i % kColumns];
+  expect("a product with a bias",
+         multiply(view::narrow(left, 0, 0, 1), row_major(view::narrow(right, 0, 0, 1)),
+                  cast(upload(bias, {kColumns}, backend), dtype)),
+         products);
+}
+
+void check_fast_convolution(Backend& backend, DType dtype, ConvolutionPath forward,
+                            ConvolutionPath grad_x, ConvolutionPath grad_weight) {
+  const PlainConvolution plain{{2, 16, 7, 6}, {32, 16, 3, 2}, {2, 1}, {1, 0}};
+  const Dims x_shape(plain.x_shape);
+  const Dims weight_shape(plain.weight_shape);
+  const Dims y_shape(plain.y_shape());
+  const Window window = window_of(plain);
+  const int variant = static_cast<int>(dtype);
+  const Doubles x = small_pattern(x_shape, variant);
+  const Doubles weight = small_pattern(weight_shape, variant + 1);
+  const Doubles grad = small_pattern(y_shape, variant + 2);
+  const PlainConvolution::Answers answers = plain.solve(x, weight, grad);
+
+  const Tensor images = cast(upload(x, x_shape, backend), dtype);
+  const Tensor filters = cast(upload(weight, weight_shape, backend), dtype);
+  const Tensor grads = cast(upload(grad, y_shape, backend), dtype);
+  expect("a convolution", forward(images, filters, window, y_shape), answers.y);
+  expect("a convolution's input gradient", grad_x(grads, filters, window, x_shape), answers.grad_x);
+  expect("a convolution's weight gradient", grad_weight(grads, images, window, weight_shape),
+         answers.grad_weight);
 }
 
 }  // namespace tn

@@ -5,6 +5,8 @@
 #pragma once
 
 #include "array/backend.h"
+#include "array/families/window.h"
+#include "base/function_ref.h"
 
 namespace tn {
 
@@ -14,5 +16,17 @@ void check_basic_kernels(Backend& backend);
 // The three passes. Another `variant` has other values, so that memory left by one run cannot pass
 // for the results of the next.
 void check_convolution(Backend& backend, int variant);
+
+// The next two test a path by itself, in any floating dtype, and on sizes that suit tensor cores.
+
+// a b + bias, where the bias may be undefined.
+using ProductPath = FunctionRef<Tensor(const Tensor& a, const Tensor& b, const Tensor& bias)>;
+void check_fast_product(Backend& backend, DType dtype, ProductPath multiply);
+
+// The operands come in the order that the pass's family has them.
+using ConvolutionPath = FunctionRef<Tensor(const Tensor& first, const Tensor& second,
+                                           const Window& window, const Dims& result_shape)>;
+void check_fast_convolution(Backend& backend, DType dtype, ConvolutionPath forward,
+                            ConvolutionPath grad_x, ConvolutionPath grad_weight);
 
 }  // namespace tn

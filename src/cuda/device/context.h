@@ -8,12 +8,18 @@
 #include <mutex>
 
 #include "base/device.h"
+#include "base/log.h"
 #include "cuda/device/libraries.h"
 
 namespace tn::cuda {
 
 inline driver::Address address_of(const void* pointer) {
   return reinterpret_cast<uintptr_t>(pointer);
+}
+
+// A library that fails on many shapes is worth only a few warnings.
+inline LogLevel level_of_failure(int64_t number) {
+  return number <= 8 ? LogLevel::kWarn : LogLevel::kDebug;
 }
 
 class Context {

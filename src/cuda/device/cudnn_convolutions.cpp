@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/switches.h"
+#include "cuda/device/plans.h"
 
 namespace tn::cuda {
 namespace {
@@ -136,11 +137,9 @@ bool CudnnConvolutions::has_room_for(size_t workspace) {
   return false;
 }
 
-void CudnnConvolutions::note_failure(cudnn::Status status, const ConvolutionTensors& tensors) {
-  constexpr int64_t kMostWarnings = 8;
-  const std::string reason = cudnn_->describe(status);
+void CudnnConvolutions::note_failure(const std::string& reason, const ConvolutionTensors& tensors) {
   context_.wait();
-  log(++failures_ <= kMostWarnings ? LogLevel::kWarn : LogLevel::kDebug, "cuDNN ", cudnn_->version,
+  log(level_of_failure(++failures_), "cuDNN ", cudnn_->version,
       " failed a convolution of ", tensors.x, " by ", tensors.weight, " on ", context_.device(),
       ", so that shape takes a slower path: ", reason);
 }
@@ -175,11 +174,59 @@ bool CudnnConvolutions::run(ConvolutionPass pass, const ConvolutionTensors& tens
       return true;
     }
     if (is_refusal(*cudnn_, status)) continue;
-    note_failure(status, tensors);
+    note_failure(cudnn_->describe(status), tensors);
     plan.algorithms.clear();
     break;
   }
   return false;
+}
+
+std::optional<GraphPlan>& CudnnConvolutions::graph_plan(ConvolutionPass pass,
+                                                        const ConvolutionGeometry& geometry) {
+  const std::pair key(pass, geometry);
+  if (const auto known = graph_plans_.find(key); known != graph_plans_.end()) return known->second;
+  if (graph_plans_.size() == kMostPlans) {
+    context_.wait();
+    graph_plans_.clear();
+  }
+  std::optional<GraphPlan>& plan = graph_plans_[key];
+  try {
+    plan.emplace(*cudnn_, GraphTarget{handle_, nullptr, workspace_.cap()}, pass, geometry);
+  } catch (const Error& refusal) {
+    log(LogLevel::kDebug, "cuDNN's graph API declines a convolution: ", refusal.what());
+  }
+  return plan;
+}
+
+Tensor CudnnConvolutions::run_graph(const ConvolutionCall& call) {
+  const DType dtype = call.first.dtype;
+  const auto [x_shape, weight_shape, y_shape] =
+      call.cast_as<std::array<Dims, 3>>(call.first.shape, call.second.shape, call.result_shape);
+  const std::optional<ConvolutionGeometry> geometry =
+      ConvolutionGeometry::of(dtype, x_shape, weight_shape, y_shape, call.window, true);
+  if (!geometry) return {};
+
+  const Context::Current current(context_);
+  const std::lock_guard lock(mutex_);
+  std::optional<GraphPlan>& plan = graph_plan(call.pass, *geometry);
+  if (!plan) return {};
+  const Dims order = channels_last_order(x_shape.size());
+  Tensor result = empty(call.result_shape, dtype, call.first.backend(), order);
+  const auto tensors = call.cast_as<ConvolutionTensors>(
+      dense_and_aligned(call.first, order), dense_and_aligned(call.second, order), result);
+  for (int attempt = 0; attempt < 2 && has_room_for(plan->workspace()); ++attempt) {
+    try {
+      plan->execute(handle_, tensors, workspace_.data());
+      ++runs_;
+      context_.note_launch("a cuDNN convolution");
+      return result;
+    } catch (const Error& failure) {
+      if (attempt == 0) result.backend().allocator().trim();
+      if (attempt == 1) note_failure(failure.what(), tensors);
+    }
+  }
+  plan.reset();
+  return {};
 }
 
 }  // namespace tn::cuda

@@ -5,8 +5,7 @@
 
 #include "array/families/window.h"
 #include "cuda/device/context.h"
-#include "cuda/device/convolution.h"
-#include "cuda/device/cudnn_descriptors.h"
+#include "cuda/device/cudnn_graph.h"
 #include "cuda/device/workspace.h"
 
 namespace tn::cuda {
@@ -19,8 +18,12 @@ class CudnnConvolutions {
   // Nothing runs before this. A cuDNN that cannot start on this card is turned off.
   void start();
 
-  // False if cuDNN is absent, is off or declines, and so has done nothing.
+  // On row-major tensors. False if cuDNN is absent, is off or declines, and so has done nothing.
   bool run(ConvolutionPass pass, const ConvolutionTensors& tensors, const Window& window);
+
+  // Through the graph API of a usable cuDNN 9, where float32 may be multiplied as TF32. It gives a
+  // channels-last result, or no tensor if cuDNN declines or fails.
+  Tensor run_graph(const ConvolutionCall& call);
 
   bool is_usable() const { return is_usable_; }
   int64_t runs() const { return runs_; }
@@ -47,9 +50,10 @@ class CudnnConvolutions {
   Plan make_plan(ConvolutionPass pass, const ConvolutionGeometry& geometry) const;
   cudnn::Status execute(ConvolutionPass pass, const CudnnDescriptors& descriptors,
                         Algorithm algorithm, const ConvolutionTensors& tensors) const;
+  std::optional<GraphPlan>& graph_plan(ConvolutionPass pass, const ConvolutionGeometry& geometry);
   bool has_room_for(size_t workspace);
   // Throws if the card itself has failed. Otherwise a fallback may overwrite the result.
-  void note_failure(cudnn::Status status, const ConvolutionTensors& tensors);
+  void note_failure(const std::string& reason, const ConvolutionTensors& tensors);
 
   Context& context_;
   const std::optional<Cudnn>& cudnn_;
@@ -61,6 +65,7 @@ class CudnnConvolutions {
   std::string reason_for_being_off_;
   cudnn::Handle handle_ = nullptr;
   std::map<std::pair<ConvolutionPass, ConvolutionGeometry>, Plan> plans_;
+  std::map<std::pair<ConvolutionPass, ConvolutionGeometry>, std::optional<GraphPlan>> graph_plans_;
 };
 
 }  // namespace tn::cuda

@@ -47,7 +47,7 @@ std::optional<ConvolutionGeometry> ConvolutionGeometry::of(DType dtype, const Di
                              narrowed<PerAxis>(window.padding, is_line, 0, 0),
                              narrowed<PerAxis>(window.dilation, is_line, 0, 1),
                              std::max(x.size(), 4),
-                             dtype == DType::kFloat64,
+                             dtype,
                              tf32};
 }
 
@@ -57,7 +57,7 @@ CudnnDescriptors::CudnnDescriptors(const Cudnn& cudnn, const ConvolutionGeometry
       y_(make(cudnn, cudnn.cudnnCreateTensorDescriptor, cudnn.cudnnDestroyTensorDescriptor)),
       convolution_(make(cudnn, cudnn.cudnnCreateConvolutionDescriptor,
                         cudnn.cudnnDestroyConvolutionDescriptor)) {
-  const int type = geometry.is_double ? cudnn::kDouble : cudnn::kFloat;
+  const int type = geometry.dtype == DType::kFloat64 ? cudnn::kDouble : cudnn::kFloat;
   const int rank = geometry.rank;
   const auto describe = [&](cudnn::Images images, const ConvolutionGeometry::Shape& shape) {
     ConvolutionGeometry::Shape strides{};

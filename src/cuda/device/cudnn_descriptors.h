@@ -27,7 +27,7 @@ struct ConvolutionGeometry {
   PerAxis padding;
   PerAxis dilation;
   int rank;
-  bool is_double;
+  DType dtype;
   bool tf32;
 };
 

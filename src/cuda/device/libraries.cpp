@@ -63,6 +63,11 @@ Nvrtc::Nvrtc(const SharedLibrary& library) : path(library.path()) {
   std::ranges::sort(architectures);
 }
 
+CublasLt::CublasLt(const SharedLibrary& library) {
+  // Tenon's calls all date from CUDA 11.0.
+  TN_LT_FUNCTIONS(TN_BIND);
+}
+
 Cublas::Cublas(const SharedLibrary& library) : path(library.path()) {
   TN_CUBLAS_FUNCTIONS(TN_BIND)
   expect_success(cublasGetProperty(cublas::kMajorVersion, &version.major), "cublasGetProperty");
@@ -76,6 +81,7 @@ Cudnn::Cudnn(const SharedLibrary& library) : path(library.path()) {
   cuda = Version::of_cuda(static_cast<int64_t>(cudnnGetCudartVersion()));
   if (version.major < 9) return;
   TN_CUDNN_9_FUNCTIONS(TN_BIND)
+  TN_CUDNN_GRAPH_FUNCTIONS(TN_BIND)
 }
 
 std::string Cudnn::describe(cudnn::Status status) const {

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "base/shared_library.h"
-#include "cuda/api/cublas.h"
-#include "cuda/api/cudnn.h"
+#include "cuda/api/cublas_lt.h"
+#include "cuda/api/cudnn_graph.h"
 #include "cuda/api/driver.h"
 #include "cuda/api/nvrtc.h"
 
@@ -43,15 +43,20 @@ struct Nvrtc : nvrtc::Api {
   std::vector<int> architectures;  // ascending, as in 75 for sm_75
 };
 
+struct CublasLt : lt::Api {
+  explicit CublasLt(const SharedLibrary& library);
+};
+
 struct Cublas : cublas::Api {
   explicit Cublas(const SharedLibrary& library);
 
   Path path;
   Version version;
+  std::optional<CublasLt> lt;  // the search adds it
 };
 
-// Its sub-libraries must be loaded first, or it aborts the process.
-struct Cudnn : cudnn::Api {
+// Its sub-libraries must be loaded first, or it aborts the process. cuDNN 8 gets no graph API.
+struct Cudnn : cudnn::Api, cudnn::GraphApi {
   explicit Cudnn(const SharedLibrary& library);
   // The status of this thread's latest call, with cuDNN 9's explanation.
   std::string describe(cudnn::Status status) const;

@@ -117,6 +117,20 @@ class SetSearch {
                      how_to_get_toolkit(machine_)}};
   }
 
+  // The one that cuBLAS has brought in. Without it, products only miss their fast path.
+  static std::optional<CublasLt> open_loaded_lt(Loading& loading, int major) {
+    for (const Path& loaded : loaded_libraries()) {
+      const std::optional<LibraryName> name = parse_library_name(to_utf8(loaded.filename()));
+      if (!name || name->role != Role::kCublasLt || name->version.major != major) continue;
+      try {
+        return loading.open<CublasLt>(loaded);
+      } catch (const Rejection&) {
+        break;
+      }
+    }
+    return std::nullopt;
+  }
+
   // The two must match, and the first cuBLASLt that a process loads is used in place of any other.
   Cublas open_cublas(Loading& loading, const Candidate& file) const {
     const auto refuse_a_mixture = [&] {
@@ -132,6 +146,7 @@ class SetSearch {
     auto cublas = loading.open<Cublas>(file.path);
     survey_.note_version(file, text(cublas.version));
     refuse_a_mixture();
+    cublas.lt = open_loaded_lt(loading, file.version.major);
     if (cublas.version.major == file.version.major) return cublas;
     throw Rejection{{"mixed_versions",
                      text(shown(file.path.filename()), " is really cuBLAS ", cublas.version),

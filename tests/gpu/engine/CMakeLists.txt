@@ -29,13 +29,14 @@ on_simulator(ops.networks TENON_SIM_FAULT=cudnn_spreads_nan tenon_tests [network
 on_simulator(ops.others "" tenon_tests ${others})
 set_tests_properties(gpu.ops.strict.pointwise gpu.ops.strict.networks gpu.ops.strict.others
                      gpu.ops.networks gpu.ops.others PROPERTIES COST 100)
-# Only convolution depends on cuDNN.
-on_simulator(ops.without_cudnn "TENON_CUDNN=0;${strict}" tenon_tests [networks] -c convolution)
+# Only convolutions and products depend on cuDNN or on tensor cores.
+on_simulator(ops.without_cudnn "TENON_CUDNN=0;TENON_TENSOR_CORES=0;${strict}" tenon_tests
+             "product ops")
 on_simulator(numerics "" tenon_tests [complex],[samplers])
 on_simulator(random_calls "TENON_VERIFY=1;${strict}" tenon_random_calls)
 
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
-foreach(topic back_end finding explaining vector_kernels)
+foreach(topic back_end finding explaining tensor_cores vector_kernels)
   add_test(NAME gpu.${topic} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${topic}.py)
   set_tests_properties(gpu.${topic} PROPERTIES ENVIRONMENT
                        "TENON_BUILD=${PROJECT_BINARY_DIR};${python_path}")

@@ -101,8 +101,10 @@ class VectorKernelTest(Stage):
                 sums[at[1]] += value
             for dtype, last in itertools.product(EPSILONS, (False, True)):
                 x = images(values, shape, dtype, last=last)
-                with self.running("sum_lines", "sum_pieces"):
+                with self.running("sum_lines"):
                     self.assertEqual(call("sum", x, [0, 2, 3]).values(), sums)
+                with self.running("sum_pieces"):
+                    self.assertEqual(call("sum", x).values(), [sum(sums)])
 
         self.strictly(program)
 
@@ -128,7 +130,8 @@ class VectorKernelTest(Stage):
                 leaf = call("copy", x).requiring_grad()
                 gamma = tn.array(gammas, GPU, dtype=dtype)
                 seed = images(seeds, shape, dtype, last=last)
-                with self.running("moments_pieces", "gradient_sums_pieces"):
+                # Only vectors across channels leave so short a line to a second kernel.
+                with self.running(*(["moments_pieces", "gradient_sums_pieces"] if last else [])):
                     result = call("batch_norm_train", leaf, None, None, gamma)
                     result.backward(seed)
                 # The mean, which is rounded to float32, is twenty deviations large.

@@ -18,6 +18,7 @@ from real_checks import (
     check_kernels,
     check_layouts,
     check_library,
+    check_plans,
 )
 
 Checks = dict[str, Callable[[], str]]
@@ -40,9 +41,11 @@ def compiler_checks(build: Path, tree: Tree, extent: str) -> Checks:
 def library_checks(build: Path, tree: Tree) -> Checks:
     return {
         "cublas_v2.h": partial(check_declarations, tree, "cublas"),
+        "cublasLt.h": partial(check_declarations, tree, "cublaslt"),
         "cudnn.h": partial(check_declarations, tree, "cudnn"),
         "cuBLAS": partial(check_library, build, tree, "cublas"),
         "cuDNN": partial(check_library, build, tree, "cudnn"),
+        "plans for ResNet-50": partial(check_plans, build, tree),
         "doctor": partial(check_doctor, build, tree),
     }
 

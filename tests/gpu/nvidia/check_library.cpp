@@ -1,11 +1,12 @@
-// Binds one of NVIDIA's libraries as the back end does, and prints its version. cuDNN is also shown
-// our descriptors, which it judges without a card.
+// Binds one of NVIDIA's libraries as the back end does, and prints its version. cuDNN and cuBLASLt
+// are also shown our descriptors, which they judge without a card.
 #include <csignal>
 #include <cstdio>
 
 #include "base/error.h"
 #include "cuda/device/cudnn_descriptors.h"
 #include "cuda/device/compiler.h"
+#include "cuda/device/lt_descriptors.h"
 #include "cuda/search/cudnn_versions.h"
 
 namespace tn::cuda {
@@ -110,6 +111,20 @@ void check_versions_in_file(const Cudnn& cudnn) {
   }
 }
 
+// cuBLASLt checks each attribute's size and range as it is set.
+void check_lt_descriptors(const CublasLt& api) {
+  for (const DType dtype : {DType::kFloat32, DType::kFloat16, DType::kBfloat16}) {
+    const LtGeometry geometry{dtype, 40, 24, 64, 3, {cublas::kTransposed, 64, 0, 16},
+                              {cublas::kAsStored, 72, 1728, 4}, true};
+    const LtDescriptors made(api, geometry, 1 << 20);
+    made.point_at_bias(api, &geometry);
+    const int64_t too_wide = 0;
+    if (api.cublasLtMatmulDescSetAttribute(made.product.get(), lt::kEpilogue, &too_wide, sizeof too_wide) == cublas::kSuccess) {
+      fail(ErrorKind::kInternal, "cuBLASLt accepted an attribute of the wrong size");
+    }
+  }
+}
+
 // A JVM's handlers need their flags.
 Version check_signals_survive([[maybe_unused]] const Nvrtc& nvrtc) {
 #ifndef _WIN32
@@ -130,9 +145,13 @@ Version check_signals_survive([[maybe_unused]] const Nvrtc& nvrtc) {
   return nvrtc.version;
 }
 
-Version check_library(std::string_view kind, const SharedLibrary& library) {
+Version check_library(std::string_view kind, const std::vector<SharedLibrary>& libraries) {
+  const SharedLibrary& library = libraries.back();
   if (kind == "nvrtc") return check_signals_survive(Nvrtc(library));
-  if (kind == "cublas") return Cublas(library).version;
+  if (kind == "cublas") {
+    check_lt_descriptors(CublasLt(libraries.front()));
+    return Cublas(library).version;
+  }
   const Cudnn cudnn(library);
   check_descriptors(library, cudnn);
   check_versions_in_file(cudnn);
@@ -149,7 +168,7 @@ int main(int count, char** arguments) try {
   }
   std::vector<tn::SharedLibrary> libraries;
   for (int i = 2; i < count; ++i) libraries.emplace_back(tn::to_path(arguments[i]));
-  std::puts(tn::text(tn::cuda::check_library(arguments[1], libraries.back())).c_str());
+  std::puts(tn::text(tn::cuda::check_library(arguments[1], libraries)).c_str());
   return 0;
 } catch (const std::exception& error) {
   std::puts(error.what());

@@ -1,12 +1,12 @@
 // Compiles only if src/cuda/api agrees with one of NVIDIA's headers, which CHECK_DRIVER,
-// CHECK_NVRTC, CHECK_CUBLAS or CHECK_CUDNN chooses. It is not part of the build, as it needs those
+// CHECK_NVRTC, CHECK_CUBLAS, CHECK_CUBLASLT or CHECK_CUDNN chooses. It is not part of the build, as it needs those
 // headers.
 #include <cstddef>
 #include <string_view>
 #include <type_traits>
 
-#include "cuda/api/cublas.h"
-#include "cuda/api/cudnn.h"
+#include "cuda/api/cublas_lt.h"
+#include "cuda/api/cudnn_graph.h"
 #include "cuda/api/driver.h"
 #include "cuda/api/nvrtc.h"
 
@@ -79,6 +79,26 @@ SAME_TYPE(driver::Stream, cudaStream_t)
 TN_CUBLAS_CONSTANTS(CHECK_CONSTANT)
 TN_CUBLAS_FUNCTIONS(CHECK_FUNCTION)
 
+#elif defined(CHECK_CUBLASLT)
+
+#include <cublasLt.h>
+using namespace tn::cuda;
+using namespace tn::cuda::lt;
+SAME_TYPE(Handle, cublasLtHandle_t)
+SAME_TYPE(driver::Stream, cudaStream_t)
+SAME_TYPE(Product, cublasLtMatmulDesc_t)
+SAME_TYPE(Layout, cublasLtMatrixLayout_t)
+SAME_TYPE(Preference, cublasLtMatmulPreference_t)
+using TheirChoice = cublasLtMatmulHeuristicResult_t;
+static_assert(sizeof(Algorithm) == sizeof(cublasLtMatmulAlgo_t));
+static_assert(sizeof(Choice) == sizeof(TheirChoice) && offsetof(TheirChoice, algo) == 0 &&
+              offsetof(Choice, workspaceSize) == offsetof(TheirChoice, workspaceSize) &&
+              offsetof(Choice, state) == offsetof(TheirChoice, state));
+SAME_TYPE(Algorithm, cublasLtMatmulAlgo_t)
+SAME_TYPE(Choice, TheirChoice)
+TN_LT_CONSTANTS(CHECK_CONSTANT)
+TN_LT_FUNCTIONS(CHECK_FUNCTION)
+
 #elif defined(CHECK_CUDNN)
 
 #include <cudnn.h>
@@ -109,6 +129,8 @@ TN_CUDNN_8_CONSTANTS(CHECK_CONSTANT)
 #else
 TN_CUDNN_9_CONSTANTS(CHECK_CONSTANT)
 TN_CUDNN_9_FUNCTIONS(CHECK_FUNCTION)
+TN_CUDNN_GRAPH_CONSTANTS(CHECK_CONSTANT)
+TN_CUDNN_GRAPH_FUNCTIONS(CHECK_FUNCTION)
 #endif
 TN_CUDNN_FUNCTIONS(CHECK_FUNCTION)
 

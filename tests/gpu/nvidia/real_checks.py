@@ -52,7 +52,14 @@ def check_library(build: Path, tree: Tree, part: str) -> str:
     expected = reported_version(tree, part)
     if version != expected:
         raise CheckError(f"the version is {expected}, but was read as {version}")
-    return f"{version} binds" + (", and accepts our descriptors" if part == "cudnn" else "")
+    return f"{version} binds" + (", and accepts our descriptors" if part != "nvrtc" else "")
+
+
+def check_plans(build: Path, tree: Tree) -> str:
+    if tree.version("cudnn")[0] == "8":
+        return "not tried, as Tenon uses the graph API only from cuDNN 9 on"
+    plans = output_of(build / "bin" / "tenon_plan_convolutions", *tree.libraries("cudnn"))
+    return f"all are deterministic, and those in 16 bits use tensor cores\n{plans}"
 
 
 def check_doctor(build: Path, tree: Tree) -> str:

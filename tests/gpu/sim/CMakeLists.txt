@@ -62,7 +62,7 @@ function(sim_toolkit major minor cudart_suffix nvrtc_suffix)
   sim_library(${folder} cudart ${cudart_suffix} ${version} ${version} APIS CUDART)
   sim_library(${folder} nvrtc ${nvrtc_suffix} ${version} ${version} APIS NVRTC)
   sim_library(${folder} nvrtc-builtins ${major}.${minor} ${version} ${version})
-  sim_library(${folder} cublasLt ${major} ${version} ${version})
+  sim_library(${folder} cublasLt ${major} ${version} ${version} APIS CUBLAS_LT)
   sim_library(${folder} cublas ${major} ${version} ${version} APIS CUBLAS NEEDS cublasLt)
 endfunction()
 

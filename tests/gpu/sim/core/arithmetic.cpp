@@ -38,7 +38,35 @@ float round_to_tf32(float value) {
   return std::bit_cast<float>((std::bit_cast<uint32_t>(value) + 0x1000) & ~uint32_t{0x1fff});
 }
 
+// A 16-bit format, from its definition.
+struct Format {
+  explicit Format(Narrow narrow)
+      : digits(narrow == Narrow::kFloat16 ? 10 : 7), bias(narrow == Narrow::kFloat16 ? 15 : 127) {}
+
+  int infinity() const { return (2 * bias + 1) << digits; }
+
+  double decode(uint16_t bits) const {
+    const int size = bits & 0x7fff, exponent = std::max(size >> digits, 1);
+    double value = std::ldexp(size - ((exponent - 1) << digits), exponent - bias - digits);
+    if (size >= infinity()) value = size == infinity() ? INFINITY : NAN;
+    return bits >> 15 ? -value : value;
+  }
+
+  uint16_t encode(double value) const {
+    if (std::isnan(value)) return 0x7fff;
+    const double size = std::min(std::fabs(value), std::ldexp(1, bias + 1));
+    const int exponent = size == 0 ? 1 : std::max(std::ilogb(size) + bias, 1);
+    const int units = static_cast<int>(std::nearbyint(std::ldexp(size, bias + digits - exponent)));
+    return static_cast<uint16_t>((std::signbit(value) ? 0x8000 : 0) + ((exponent - 1) << digits) + units);
+  }
+
+  int digits, bias;
+};
+
 double element(const View& view, int64_t offset) {
+  if (view.narrow != Narrow::kNo) {
+    return Format(view.narrow).decode(static_cast<uint16_t*>(view.data)[offset]);
+  }
   return view.is_double ? static_cast<double*>(view.data)[offset]
                         : static_cast<float*>(view.data)[offset];
 }
@@ -60,7 +88,9 @@ void store(const Values& values, const View& view, const Blend& blend) {
   for_each_offset(view, [&](int64_t offset) {
     double value = is_spoilt ? NAN : blend.alpha * *next++ * (1 + blend.error);
     if (blend.beta != 0) value += blend.beta * element(view, offset);
-    if (view.is_double) {
+    if (view.narrow != Narrow::kNo) {
+      static_cast<uint16_t*>(view.data)[offset] = Format(view.narrow).encode(static_cast<float>(value));
+    } else if (view.is_double) {
       static_cast<double*>(view.data)[offset] = value;
     } else {
       static_cast<float*>(view.data)[offset] = static_cast<float>(value);
@@ -150,10 +180,10 @@ size_t bytes_spanned(const View& view) {
   for (int axis = 0; axis < kMaxRank; ++axis) {
     elements += static_cast<decltype(elements)>(view.sizes[axis] - 1) * view.strides[axis];
   }
-  return elements >> 60 ? SIZE_MAX : static_cast<size_t>(elements) * (view.is_double ? 8 : 4);
+  return elements >> 60 ? SIZE_MAX : static_cast<size_t>(elements) * view.element_size();
 }
 
-void gemm(const View& a, const View& b, const View& c, const Blend& blend) {
+void gemm(const View& a, const View& b, const View& c, const Blend& blend, void* bias) {
   const int64_t batches = c.sizes[0], n = c.sizes[1], m = c.sizes[2], k = a.sizes[1];
   Values result(batches * n * m);
   if (blend.alpha != 0) {
@@ -163,6 +193,9 @@ void gemm(const View& a, const View& b, const View& c, const Blend& blend) {
                result.data() + batch * n * m);
     }
   }
+  View terms = c;
+  terms.data = bias;
+  for (int64_t i = 0; bias && i < batches * n * m; ++i) result[i] += element(terms, i % m);
   store(result, c, blend);
 }
 

@@ -13,12 +13,17 @@ bool is_poison(const char* begin, size_t size);
 
 constexpr int kMaxRank = 5;
 
+enum class Narrow { kNo, kFloat16, kBfloat16 };
+
 // Strided device memory. Axes that are not needed have size 1.
 struct View {
   void* data;
   bool is_double;
   int64_t sizes[kMaxRank];
   int64_t strides[kMaxRank];
+  Narrow narrow = Narrow::kNo;
+
+  size_t element_size() const { return narrow != Narrow::kNo ? 2 : is_double ? 8 : 4; }
 };
 
 // From the first element to the end of the last, for strides that are not negative.
@@ -32,8 +37,8 @@ struct Blend {
   bool spreads_nan = false;  // one sum that is not finite makes every result NaN
 };
 
-// a is (batch, k, m), b is (batch, n, k) and c is (batch, n, m).
-void gemm(const View& a, const View& b, const View& c, const Blend& blend);
+// a is (batch, k, m), b is (batch, n, k) and c is (batch, n, m). A bias has m elements of c's type.
+void gemm(const View& a, const View& b, const View& c, const Blend& blend, void* bias = nullptr);
 
 enum class Pass { kForward, kBackwardData, kBackwardFilter };
 

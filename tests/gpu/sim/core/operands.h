@@ -16,7 +16,7 @@ void require_operand(const Context& context, const View& view, const char* what,
   const size_t size = bytes_spanned(view);
   if (size == 0) return;
   if (!check_range(context.card, view.data, size, what)) fail(status);
-  SIM_REQUIRE(reinterpret_cast<uintptr_t>(view.data) % (view.is_double ? 8 : 4) == 0, status,
+  SIM_REQUIRE(reinterpret_cast<uintptr_t>(view.data) % view.element_size() == 0, status,
               "%s is misaligned", what);
 }
 

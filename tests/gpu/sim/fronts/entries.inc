@@ -81,6 +81,21 @@ ENTRY(cublasSgemmStridedBatched)
 ENTRY(cublasDgemmStridedBatched)
 #endif
 
+#ifdef SIM_CUBLAS_LT
+ENTRY(cublasLtCreate)
+ENTRY(cublasLtMatmulDescCreate)
+ENTRY(cublasLtMatmulDescDestroy)
+ENTRY(cublasLtMatmulDescSetAttribute)
+ENTRY(cublasLtMatrixLayoutCreate)
+ENTRY(cublasLtMatrixLayoutDestroy)
+ENTRY(cublasLtMatrixLayoutSetAttribute)
+ENTRY(cublasLtMatmulPreferenceCreate)
+ENTRY(cublasLtMatmulPreferenceDestroy)
+ENTRY(cublasLtMatmulPreferenceSetAttribute)
+ENTRY(cublasLtMatmulAlgoGetHeuristic)
+ENTRY(cublasLtMatmul)
+#endif
+
 #ifdef SIM_CUDNN_VERSIONS
 ENTRY_RETURNING(cudnnGetVersion, SIM_VERSION)
 ENTRY_RETURNING(cudnnGetCudartVersion, SIM_CUDA)
@@ -88,6 +103,12 @@ ENTRY_RETURNING(cudnnGetCudartVersion, SIM_CUDA)
 
 #ifdef SIM_CUDNN_9
 ENTRY(cudnnGetLastErrorString)
+ENTRY(cudnnBackendCreateDescriptor)
+ENTRY(cudnnBackendDestroyDescriptor)
+ENTRY(cudnnBackendSetAttribute)
+ENTRY(cudnnBackendGetAttribute)
+ENTRY(cudnnBackendFinalize)
+ENTRY(cudnnBackendExecute)
 #endif
 
 #ifdef SIM_CUDNN
