@@ -1,6 +1,6 @@
-// The three passes of convolution: on tensor cores and channels-last where the arithmetic allows it.
-// Otherwise tensors are row-major, in which cuDNN has the most float32 algorithms, and without cuDNN
-// images are unfolded for matrix products.
+// The three passes of convolution: on tensor cores and channels-last where the arithmetic allows
+// it. Otherwise tensors are row-major, in which cuDNN has the most float32 algorithms, and without
+// cuDNN images are unfolded for matrix products.
 //
 // The unfolded matrix is (channels * taps, images * positions), so one product for each group
 // serves a whole run of images.
@@ -110,23 +110,27 @@ Tensor run_pass(CudaBackend& device, const ConvolutionCall& call, const Epilogue
   const auto widened = [&](const Tensor& term) {
     return term.defined() ? cast(term, result.dtype) : term;
   };
-  apply_epilogue(result, {widened(epilogue.bias), widened(epilogue.residual), epilogue.activation}, 1);
+  apply_epilogue(result, {widened(epilogue.bias), widened(epilogue.residual), epilogue.activation},
+                 1);
   return cast(result, dtype);
 }
 
 Tensor run_convolve(CudaBackend& device, const family::Convolve& call) {
-  return run_pass(device, {ConvolutionPass::kForward, call.x, call.weight, call.window, call.y_shape},
+  return run_pass(device,
+                  {ConvolutionPass::kForward, call.x, call.weight, call.window, call.y_shape},
                   call.epilogue);
 }
 
 Tensor run_convolve_grad_x(CudaBackend& device, const family::ConvolveGradX& call) {
-  return run_pass(device, {ConvolutionPass::kGradX, call.grad, call.weight, call.window, call.x_shape},
+  return run_pass(device,
+                  {ConvolutionPass::kGradX, call.grad, call.weight, call.window, call.x_shape},
                   call.epilogue);
 }
 
 Tensor run_convolve_grad_weight(CudaBackend& device, const family::ConvolveGradWeight& call) {
   return run_pass(device,
-                  {ConvolutionPass::kGradWeight, call.grad, call.x, call.window, call.weight_shape}, {});
+                  {ConvolutionPass::kGradWeight, call.grad, call.x, call.window, call.weight_shape},
+                  {});
 }
 
 template <class Family, auto kFirst, auto kSecond>
@@ -142,9 +146,11 @@ using family::ConvolveGradX;
 const Registration<run_convolve> kConvolveKernel(
     {.needs_no_widening = convolves_in_16_bits<Convolve, &Convolve::x, &Convolve::weight>});
 const Registration<run_convolve_grad_x> kConvolveGradXKernel(
-    {.needs_no_widening = convolves_in_16_bits<ConvolveGradX, &ConvolveGradX::grad, &ConvolveGradX::weight>});
+    {.needs_no_widening =
+         convolves_in_16_bits<ConvolveGradX, &ConvolveGradX::grad, &ConvolveGradX::weight>});
 const Registration<run_convolve_grad_weight> kConvolveGradWeightKernel(
-    {.needs_no_widening = convolves_in_16_bits<ConvolveGradWeight, &ConvolveGradWeight::grad, &ConvolveGradWeight::x>});
+    {.needs_no_widening = convolves_in_16_bits<ConvolveGradWeight, &ConvolveGradWeight::grad,
+                                               &ConvolveGradWeight::x>});
 
 }  // namespace
 }  // namespace tn::cuda

@@ -24,8 +24,9 @@ Tensor run_matmul(CudaBackend& device, const family::Matmul& call) {
   }
   if (!c.defined()) {
     const DType wide = compute_type(call.dtype);
-    c = cast(multiply_plainly(device, call.result_shape(), cast(call.a, wide), cast(call.b, wide), bias),
-             call.dtype);
+    c = cast(
+        multiply_plainly(device, call.result_shape(), cast(call.a, wide), cast(call.b, wide), bias),
+        call.dtype);
   }
   apply_epilogue(c, call.epilogue.without_bias(), c.rank() - 1);
   return c;

@@ -32,7 +32,8 @@ struct ImageLayout {
   int64_t depth;
 };
 
-bool is_small_max_pool(Pooling pooling, const Tensor& x, const Window& window, const Dims& y_shape) {
+bool is_small_max_pool(Pooling pooling, const Tensor& x, const Window& window,
+                       const Dims& y_shape) {
   constexpr int64_t kMostElements = INT_MAX / 2;  // which leaves room for padding and strides
   if (pooling != Pooling::kMax || x.dtype == DType::kFloat64 || window.size.size() != 2 ||
       std::max(x.size(), element_count(y_shape)) > kMostElements) {
@@ -59,10 +60,13 @@ class SmallMaxPool {
     program_ = kMaxPoolFile.program(x.dtype, has_vectors ? kPoolVectors : kPoolImages);
     const auto axis_of = [&](int axis) {
       return SmallWindowAxis{short_divisor(x.shape[2 + axis]), short_divisor(y_shape[2 + axis]),
-                             short_divisor(window.stride[axis]), static_cast<int>(window.size[axis]),
+                             short_divisor(window.stride[axis]),
+                             static_cast<int>(window.size[axis]),
                              static_cast<int>(window.padding[axis])};
     };
-    params_ = {.depth = short_divisor(has_vectors ? depth / lanes_ : depth), .height = axis_of(0), .width = axis_of(1)};
+    params_ = {.depth = short_divisor(has_vectors ? depth / lanes_ : depth),
+               .height = axis_of(0),
+               .width = axis_of(1)};
   }
 
   void forward(const Tensor& y, const Tensor& x) { launch("max_pool_forward", y, x); }

@@ -129,10 +129,11 @@ CpuFacts cpu_facts() {
 
 std::vector<std::string> relevant_environment() {
   std::vector<std::string> settings;
-  for (const char* name : {"TENON_CUDA_PATH", "TENON_CUDA_PATH_ONLY", "TENON_CUDNN", "TENON_TF32", "TENON_TENSOR_CORES",
-                           "TENON_GPU_FALLBACK", "TENON_VERIFY", "TENON_CACHE_DIR",
-                           "TENON_SYSTEM_ROOT", "CUDA_VISIBLE_DEVICES", "NVIDIA_TF32_OVERRIDE",
-                           "CUBLAS_EMULATE_SINGLE_PRECISION", "CUBLAS_EMULATE_DOUBLE_PRECISION"}) {
+  for (const char* name :
+       {"TENON_CUDA_PATH", "TENON_CUDA_PATH_ONLY", "TENON_CUDNN", "TENON_TF32",
+        "TENON_TENSOR_CORES", "TENON_GPU_FALLBACK", "TENON_VERIFY", "TENON_CACHE_DIR",
+        "TENON_SYSTEM_ROOT", "CUDA_VISIBLE_DEVICES", "NVIDIA_TF32_OVERRIDE",
+        "CUBLAS_EMULATE_SINGLE_PRECISION", "CUBLAS_EMULATE_DOUBLE_PRECISION"}) {
     if (const std::string value = environment(name); !value.empty()) {
       settings.push_back(text(name, "=", printable(value)));
     }
@@ -188,7 +189,8 @@ GpuReport after_crash(GpuReport so_far, const std::string& step) {
                              : "reinstall it, or name a sound CUDA in TENON_CUDA_PATH and set "
                                "TENON_CUDA_PATH_ONLY=1"};
   if (step.ends_with("tensor cores")) {
-    so_far.problem->remedy = "update cuBLAS and cuDNN, or leave their fast paths out: TENON_TENSOR_CORES=0";
+    so_far.problem->remedy =
+        "update cuBLAS and cuDNN, or leave their fast paths out: TENON_TENSOR_CORES=0";
   }
   return so_far;
 }

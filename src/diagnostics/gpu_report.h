@@ -44,7 +44,7 @@ struct CardFinding {
   std::string convolution;  // what does it
   int64_t cudnn_runs = 0;   // in this process, with those of the self-test
   int64_t cudnn_failures = 0;
-  bool works = false;       // it has passed its self-test
+  bool works = false;  // it has passed its self-test
   std::optional<Problem> problem;
   std::vector<FastPathFinding> fast_paths;
 };

@@ -34,7 +34,10 @@ Doubles small_pattern(const Dims& shape, int variant) {
 }
 
 Window window_of(const PlainConvolution& plain) {
-  return {{plain.weight_shape[2], plain.weight_shape[3]}, Dims(plain.stride), Dims(plain.padding), {1, 1}};
+  return {{plain.weight_shape[2], plain.weight_shape[3]},
+          Dims(plain.stride),
+          Dims(plain.padding),
+          {1, 1}};
 }
 
 Tensor upload(const Doubles& values, const Dims& shape, Backend& backend) {

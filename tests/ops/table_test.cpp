@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <cstdio>
+#include <cstdlib>
 
 #include "ops/rows/families.h"
 #include "support/checks.h"
@@ -8,13 +10,39 @@ namespace {
 
 constexpr size_t kMostFailuresShown = 6;
 
+/// gpu-check names the rows for a process, and follows them line by line.
+const char* chosen_rows() { return std::getenv("TENON_TEST_ROWS"); }
+
+bool is_left_out(const Row& row) {
+  if (chosen_rows() == nullptr) return false;
+  const std::string names = " " + std::string(chosen_rows()) + " ";
+  return names.find(" " + std::string(row.op) + " ") == std::string::npos;
+}
+
+void announce(const Row& row, const char* news) {
+  if (chosen_rows() == nullptr) return;
+  std::printf("row %s %s\n", row.op, news);
+  std::fflush(stdout);
+}
+
+/// It counts cuDNN's runs, which a row that passes on the fallback would not show.
+void print_doctors_report() {
+  std::string report(1 << 20, '\0');
+  ok(tn_doctor_report(TN_DOCTOR_JSON, report.data(), std::ssize(report), nullptr));
+  std::puts(report.c_str());
+}
+
 /// Each op is a section, so `-c NAME` runs one.
 template <Rows (*family)()>
 void check_family() {
   static const Rows rows = family();
   for (const Row& row : rows) {
+    if (is_left_out(row)) continue;
     DYNAMIC_SECTION(row.op) {
+      announce(row, "started");
       const std::vector<std::string> failures = check_row(row);
+      if (chosen_rows() != nullptr && row.uses_cudnn) print_doctors_report();
+      announce(row, failures.empty() ? "passed" : "failed");
       for (size_t i = 0; i < std::min(failures.size(), kMostFailuresShown); ++i) {
         UNSCOPED_INFO(failures[i]);
       }

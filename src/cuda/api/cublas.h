@@ -8,17 +8,17 @@ namespace tn::cuda::cublas {
 using Status = int;
 using Handle = struct BlasHandleTag*;
 
-#define TN_CUBLAS_CONSTANTS(X)                   \
-  X(kSuccess, CUBLAS_STATUS_SUCCESS, 0)          \
-  X(kOutOfMemory, CUBLAS_STATUS_ALLOC_FAILED, 3) \
-  X(kInvalidValue, CUBLAS_STATUS_INVALID_VALUE, 7) \
+#define TN_CUBLAS_CONSTANTS(X)                      \
+  X(kSuccess, CUBLAS_STATUS_SUCCESS, 0)             \
+  X(kOutOfMemory, CUBLAS_STATUS_ALLOC_FAILED, 3)    \
+  X(kInvalidValue, CUBLAS_STATUS_INVALID_VALUE, 7)  \
   X(kNotSupported, CUBLAS_STATUS_NOT_SUPPORTED, 15) \
-  X(kAsStored, CUBLAS_OP_N, 0)                   \
-  X(kTransposed, CUBLAS_OP_T, 1)                 \
-  X(kDefaultMath, CUBLAS_DEFAULT_MATH, 0)        \
-  X(kTf32Math, CUBLAS_TF32_TENSOR_OP_MATH, 3)    \
-  X(kMajorVersion, MAJOR_VERSION, 0)             \
-  X(kMinorVersion, MINOR_VERSION, 1)             \
+  X(kAsStored, CUBLAS_OP_N, 0)                      \
+  X(kTransposed, CUBLAS_OP_T, 1)                    \
+  X(kDefaultMath, CUBLAS_DEFAULT_MATH, 0)           \
+  X(kTf32Math, CUBLAS_TF32_TENSOR_OP_MATH, 3)       \
+  X(kMajorVersion, MAJOR_VERSION, 0)                \
+  X(kMinorVersion, MINOR_VERSION, 1)                \
   X(kPatchLevel, PATCH_LEVEL, 2)
 
 #define TN_CUBLAS_FUNCTIONS(X)                                                                     \

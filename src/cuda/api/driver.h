@@ -21,7 +21,7 @@ using Function = struct FunctionTag*;
   X(kDeviceBusy, CUDA_ERROR_DEVICE_UNAVAILABLE, 46)                        \
   X(kNoDevice, CUDA_ERROR_NO_DEVICE, 100)                                  \
   X(kInvalidDevice, CUDA_ERROR_INVALID_DEVICE, 101)                        \
-  X(kNotReady, CUDA_ERROR_NOT_READY, 600) \
+  X(kNotReady, CUDA_ERROR_NOT_READY, 600)                                  \
   X(kDriverMismatch, CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, 803)               \
   X(kCompatibilityRefused, CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE, 804) \
   X(kUnknownError, CUDA_ERROR_UNKNOWN, 999)                                \
@@ -49,8 +49,8 @@ using Function = struct FunctionTag*;
   X(cuCtxPopCurrent_v2, Status, (Context*))                                                  \
   X(cuMemAlloc_v2, Status, (Address*, size_t))                                               \
   X(cuMemFree_v2, Status, (Address))                                                         \
-  X(cuMemGetInfo_v2, Status, (size_t*, size_t*)) \
-  X(cuMemFreeHost, Status, (void*)) \
+  X(cuMemGetInfo_v2, Status, (size_t*, size_t*))                                             \
+  X(cuMemFreeHost, Status, (void*))                                                          \
   X(cuMemHostAlloc, Status, (void**, size_t, unsigned))                                      \
   X(cuMemcpyHtoDAsync_v2, Status, (Address, const void*, size_t, Stream))                    \
   X(cuMemcpyDtoHAsync_v2, Status, (void*, Address, size_t, Stream))                          \
@@ -59,8 +59,8 @@ using Function = struct FunctionTag*;
   X(cuMemsetD8Async, Status, (Address, unsigned char, size_t, Stream))                       \
   X(cuStreamCreate, Status, (Stream*, unsigned))                                             \
   X(cuStreamSynchronize, Status, (Stream))                                                   \
-  X(cuStreamWaitEvent, Status, (Stream, Event, unsigned)) \
-  X(cuEventQuery, Status, (Event)) \
+  X(cuStreamWaitEvent, Status, (Stream, Event, unsigned))                                    \
+  X(cuEventQuery, Status, (Event))                                                           \
   X(cuEventCreate, Status, (Event*, unsigned))                                               \
   X(cuEventRecord, Status, (Event, Stream))                                                  \
   X(cuEventSynchronize, Status, (Event))                                                     \

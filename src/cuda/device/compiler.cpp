@@ -35,7 +35,7 @@ std::string log_of(const Nvrtc& nvrtc, nvrtc::Unit unit) {
 }
 
 std::string run_nvrtc(const Nvrtc& nvrtc, const Target& target, const std::string& name,
-                    const std::string& source) {
+                      const std::string& source) {
   nvrtc::Unit unit = nullptr;
   const std::string locale = std::setlocale(LC_ALL, nullptr);
   const auto destroy = [&](nvrtc::Unit* made) {

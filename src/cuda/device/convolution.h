@@ -8,7 +8,8 @@ namespace tn::cuda {
 
 enum class ConvolutionPass { kForward, kGradX, kGradWeight };
 
-// All dense in one order. A pass writes one of them from the other two; going backward, y is its gradient.
+// All dense in one order. A pass writes one of them from the other two; going backward, y is its
+// gradient.
 struct ConvolutionTensors {
   Tensor x;
   Tensor weight;

@@ -139,8 +139,8 @@ bool CudnnConvolutions::has_room_for(size_t workspace) {
 
 void CudnnConvolutions::note_failure(const std::string& reason, const ConvolutionTensors& tensors) {
   context_.wait();
-  log(level_of_failure(++failures_), "cuDNN ", cudnn_->version,
-      " failed a convolution of ", tensors.x, " by ", tensors.weight, " on ", context_.device(),
+  log(level_of_failure(++failures_), "cuDNN ", cudnn_->version, " failed a convolution of ",
+      tensors.x, " by ", tensors.weight, " on ", context_.device(),
       ", so that shape takes a slower path: ", reason);
 }
 

@@ -70,7 +70,8 @@ GraphPlan::GraphPlan(const Cudnn& cudnn, const GraphTarget& target, ConvolutionP
   graph.set(cudnn::kGraphOperations, cudnn::kOfDescriptor, describe_operation(pass, geometry));
   if (target.handle != nullptr) graph.set(cudnn::kGraphHandle, cudnn::kOfHandle, target.handle);
   auto* const finished = keep(std::move(graph));
-  if (!choose(target, finished, cudnn::kBestFirst) && !choose(target, finished, cudnn::kLastResorts)) {
+  if (!choose(target, finished, cudnn::kBestFirst) &&
+      !choose(target, finished, cudnn::kLastResorts)) {
     fail(ErrorKind::kUnsupported, "no engine is deterministic, direct and small enough");
   }
 }
@@ -167,7 +168,8 @@ bool GraphPlan::adopt(const GraphTarget& target, GraphDescriptor& configuration)
   configuration.read(cudnn::kEngine, cudnn::kOfDescriptor, 1, &place);
   notes_ = notes_of(engine, cudnn::kNumericalNotes, cudnn::kOfNumericalNote);
   const uint64_t habits = notes_of(engine, cudnn::kBehaviorNotes, cudnn::kOfBehaviorNote);
-  if ((notes_ & kForbiddenNotes) != 0 || (habits & 1U << cudnn::kCompiledAtRunTime) != 0) return false;
+  if ((notes_ & kForbiddenNotes) != 0 || (habits & 1U << cudnn::kCompiledAtRunTime) != 0)
+    return false;
 
   GraphDescriptor plan(*cudnn_, cudnn::kPlanKind);
   if (target.handle != nullptr) plan.set(cudnn::kPlanHandle, cudnn::kOfHandle, target.handle);
@@ -194,7 +196,8 @@ void GraphPlan::execute(cudnn::Handle handle, const ConvolutionTensors& tensors,
   pack.set(cudnn::kPackPointers, cudnn::kOfPointer, pointers.size(), pointers.data());
   pack.set(cudnn::kPackWorkspace, cudnn::kOfPointer, workspace);
   pack.finalize();
-  const cudnn::Status status = cudnn_->cudnnBackendExecute(handle, parts_.front().get(), pack.get());
+  const cudnn::Status status =
+      cudnn_->cudnnBackendExecute(handle, parts_.front().get(), pack.get());
   if (status != cudnn::kSuccess) fail(ErrorKind::kUnsupported, cudnn_->describe(status));
 }
 

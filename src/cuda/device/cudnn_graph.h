@@ -62,7 +62,8 @@ class GraphPlan {
   bool adopt(const GraphTarget& target, GraphDescriptor& configuration);
 
   const Cudnn* cudnn_;
-  // Each may point to earlier ones, so the last made, which is the plan, is in front and goes first.
+  // Each may point to earlier ones, so the last made, which is the plan, is in front and goes
+  // first.
   std::forward_list<GraphDescriptor> parts_;
   size_t workspace_ = 0;
   uint64_t notes_ = 0;

@@ -7,7 +7,8 @@ namespace tn::cuda {
 namespace {
 
 void expect_accepted(lt::Status status) {
-  if (status != cublas::kSuccess) fail(ErrorKind::kUnsupported, "a descriptor gave status ", status);
+  if (status != cublas::kSuccess)
+    fail(ErrorKind::kUnsupported, "a descriptor gave status ", status);
 }
 
 template <class Tag, class... Parameters>

@@ -55,8 +55,14 @@ Tensor LtProducts::multiply(const Tensor& a, const Tensor& b, const Tensor& bias
   const Stack right = stack_of(a, c);
   const Tensor terms = bias.defined() ? dense_and_aligned(bias, row_major_order(1)) : Tensor();
   const void* const terms_data = bias.defined() ? terms.data() : nullptr;
-  const LtGeometry geometry{a.dtype, shape.back(), rows, a.shape.back(), static_cast<int32_t>(count),
-                            operand_of(left), operand_of(right), bias.defined()};
+  const LtGeometry geometry{a.dtype,
+                            shape.back(),
+                            rows,
+                            a.shape.back(),
+                            static_cast<int32_t>(count),
+                            operand_of(left),
+                            operand_of(right),
+                            bias.defined()};
 
   const Context::Current current(context_);
   const std::lock_guard lock(mutex_);

@@ -136,10 +136,12 @@ FoldForm vector_form(const Tensor& x, uint32_t axes, const Tensor& results) {
     return kElements;
   }
   const int lanes = lanes_of(x.dtype);
-  if (moves_in_vectors(loops.along, 0, lanes) && has_strides_of_vectors(loops.across, 1, lanes, 0)) {
+  if (moves_in_vectors(loops.along, 0, lanes) &&
+      has_strides_of_vectors(loops.across, 1, lanes, 0)) {
     return kVectorsAlong;
   }
-  if (moves_in_vectors(loops.across, 1, lanes) && has_strides_of_vectors(loops.along, 0, lanes, 0)) {
+  if (moves_in_vectors(loops.across, 1, lanes) &&
+      has_strides_of_vectors(loops.along, 0, lanes, 0)) {
     return kVectorsAcross;
   }
   return kElements;

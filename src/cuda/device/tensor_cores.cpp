@@ -25,7 +25,8 @@ TensorCores::TensorCores(Backend& backend, Context& context, Allocator& allocato
       paths.convolutions.rule_out(reason);
     };
     if (!toolkit.cublas.lt) paths.products.rule_out("no usable cuBLASLt");
-    if (!toolkit.cudnn || toolkit.cudnn->version.major < 9) paths.convolutions.rule_out("no cuDNN 9");
+    if (!toolkit.cudnn || toolkit.cudnn->version.major < 9)
+      paths.convolutions.rule_out("no cuDNN 9");
     if (context.card().architecture < (dtype == DType::kFloat16 ? 70 : 80)) {
       rule_out_both("not on this card");
     }

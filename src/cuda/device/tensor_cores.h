@@ -1,5 +1,6 @@
 // Products and convolutions on tensor cores, in float16, in bfloat16, and for float32 in TF32. Each
-// of the six is a FastPath. A call that gives no tensor has done nothing, and is left to the caller.
+// of the six is a FastPath. A call that gives no tensor has done nothing, and is left to the
+// caller.
 #pragma once
 
 #include "cuda/device/cudnn_convolutions.h"

@@ -1,5 +1,5 @@
-// The scratch memory of cuDNN or cuBLASLt. A library's calls are on one stream, so one block serves them
-// all. It is kept, so a call that has run once never lacks room later.
+// The scratch memory of cuDNN or cuBLASLt. A library's calls are on one stream, so one block serves
+// them all. It is kept, so a call that has run once never lacks room later.
 #pragma once
 
 #include "array/allocator.h"

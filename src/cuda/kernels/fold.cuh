@@ -148,7 +148,9 @@ __forceinline__ void fold_vectors_of(const Params& p) {
         }
       }
     }
-    (finish_share<!kAcross>(p.fold, fold.teams, share, folders[kLines], line + kLines, states[kLines]), ...);
+    (finish_share<!kAcross>(p.fold, fold.teams, share, folders[kLines], line + kLines,
+                            states[kLines]),
+     ...);
   });
 }
 

@@ -390,7 +390,7 @@ struct MaxPoolParams {
   unsigned char* winners;  // for each element of y, the tap that has its first maximum
   unsigned count;          // of items written
   unsigned in_step;
-  ShortDivisor depth;      // in items
+  ShortDivisor depth;  // in items
   SmallWindowAxis height;
   SmallWindowAxis width;
 };

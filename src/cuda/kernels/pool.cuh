@@ -1,5 +1,5 @@
-// Any pooling of row-major or channels-last images. Going backward, each pixel collects from the windows that cover it,
-// which needs no atomic addition.
+// Any pooling of row-major or channels-last images. Going backward, each pixel collects from the
+// windows that cover it, which needs no atomic addition.
 #include "cuda/kernels/windows.cuh"
 
 namespace tn::cuda {

@@ -24,7 +24,8 @@ class ExportedCode {
     constexpr uint32_t kDynamicSymbols = 11;
     const std::string header = read(0, 64);
     if (!header.starts_with("\177ELF\2\1") || field_at<uint16_t>(header, 18) != kX8664) return;
-    sections_ = read(field_at<uint64_t>(header, 40), field_at<uint16_t>(header, 60) * kSectionBytes);
+    sections_ =
+        read(field_at<uint64_t>(header, 40), field_at<uint16_t>(header, 60) * kSectionBytes);
     for (uint64_t at = 0; at < sections_.size(); at += kSectionBytes) {
       if (field_at<uint32_t>(sections_, at + 4) != kDynamicSymbols) continue;
       symbols_ = read_section(at);

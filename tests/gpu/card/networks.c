@@ -11,14 +11,17 @@ typedef struct {
   bool has_bias;
 } Filters;
 
-static int64_t channels_of(tn_arg x) {
+/* A negative axis counts from the end. */
+static int64_t size_of(tn_arg x, int axis) {
   tn_array_info info;
   check(tn_array_describe(x.value.handle, &info));
-  return info.shape[1];
+  return info.shape[axis < 0 ? axis + info.rank : axis];
 }
 
+static int64_t channels_of(tn_arg x) { return size_of(x, 1); }
+
 static tn_arg dense(Trainer* trainer, tn_arg x, int64_t outputs) {
-  const int64_t inputs = channels_of(x);
+  const int64_t inputs = size_of(x, -1);
   const double bound = 1 / sqrt((double)inputs);
   const tn_arg weight = trainer_weight(trainer, TN_INTS(outputs, inputs), 0, bound);
   return OP(trainer, "linear", x, weight, trainer_weight(trainer, TN_INTS(outputs), 0, bound));
@@ -75,8 +78,8 @@ static tn_arg bottleneck(Trainer* trainer, tn_arg x, int64_t width, int64_t stri
 }
 
 /* `units` gives each stage's count, and ends with 0. */
-static tn_arg resnet(Trainer* trainer, tn_arg x, int64_t stem_width, const int* units, Body body) {
-  x = convolve(trainer, x, (Filters){stem_width, 3, 1, 1, false});
+static tn_arg stages(Trainer* trainer, tn_arg x, const int* units, Body body, int64_t classes) {
+  const int64_t stem_width = channels_of(x);
   for (int stage = 0; units[stage] != 0; ++stage) {
     for (int unit = 0; unit < units[stage]; ++unit) {
       const int64_t stride = stage > 0 && unit == 0 ? 2 : 1;
@@ -87,15 +90,59 @@ static tn_arg resnet(Trainer* trainer, tn_arg x, int64_t stem_width, const int* 
       x = OP(trainer, "relu", OP(trainer, "add", y, x));
     }
   }
-  return dense(trainer, OP(trainer, "mean", x, TN_INTS(2, 3)), CLASSES);
+  return dense(trainer, OP(trainer, "mean", x, TN_INTS(2, 3)), classes);
 }
 
 static tn_arg resnet20(Trainer* trainer, tn_arg x) {
-  return resnet(trainer, x, 16, (const int[]){3, 3, 3, 0}, basic);
+  x = convolve(trainer, x, (Filters){16, 3, 1, 1, false});
+  return stages(trainer, x, (const int[]){3, 3, 3, 0}, basic, CLASSES);
 }
 
 static tn_arg resnet50(Trainer* trainer, tn_arg x) {
-  return resnet(trainer, x, 64, (const int[]){3, 4, 6, 3, 0}, bottleneck);
+  x = convolve(trainer, x, (Filters){64, 3, 1, 1, false});
+  return stages(trainer, x, (const int[]){3, 4, 6, 3, 0}, bottleneck, CLASSES);
+}
+
+static tn_arg imagenet_resnet50(Trainer* trainer, tn_arg x) {
+  x = OP(trainer, "relu", normalized(trainer, x, (Filters){64, 7, 2, 3, false}));
+  x = OP(trainer, "max_pool", x, TN_INTS(3, 3), tn_arg_int(2), tn_arg_int(1));
+  return stages(trainer, x, (const int[]){3, 4, 6, 3, 0}, bottleneck, 1000);
+}
+
+enum { BERT_LAYERS = 12, BERT_HEADS = 12, BERT_HEAD_WIDTH = 64, BERT_WIDTH = 768 };
+
+/* (batch, head, token, feature) */
+static tn_arg heads(Trainer* trainer, tn_arg x) {
+  const tn_arg split = OP(trainer, "reshape", dense(trainer, x, BERT_WIDTH),
+                          TN_INTS(size_of(x, 0), -1, BERT_HEADS, BERT_HEAD_WIDTH));
+  return OP(trainer, "transpose", split, TN_INTS(0, 2, 1, 3));
+}
+
+static tn_arg attend(Trainer* trainer, tn_arg x) {
+  const tn_arg queries =
+      OP(trainer, "multiply", heads(trainer, x), tn_arg_float(1 / sqrt(BERT_HEAD_WIDTH)));
+  const tn_arg keys = OP(trainer, "transpose", heads(trainer, x), TN_INTS(0, 1, 3, 2));
+  const tn_arg shares = OP(trainer, "softmax", OP(trainer, "matmul", queries, keys));
+  const tn_arg mixed = OP(trainer, "transpose", OP(trainer, "matmul", shares, heads(trainer, x)),
+                          TN_INTS(0, 2, 1, 3));
+  return dense(trainer, OP(trainer, "reshape", mixed, TN_INTS(size_of(x, 0), -1, BERT_WIDTH)),
+               BERT_WIDTH);
+}
+
+static tn_arg add_and_normalize(Trainer* trainer, tn_arg x, tn_arg y) {
+  const tn_arg gamma = trainer_weight(trainer, TN_INTS(BERT_WIDTH), 1, 0);
+  const tn_arg beta = trainer_weight(trainer, TN_INTS(BERT_WIDTH), 0, 0);
+  return OP(trainer, "layer_norm", OP(trainer, "add", x, y), TN_INTS(BERT_WIDTH), gamma, beta);
+}
+
+/* BERT-base's encoder, without embeddings or dropout. */
+static tn_arg bert(Trainer* trainer, tn_arg x) {
+  for (int layer = 0; layer < BERT_LAYERS; ++layer) {
+    x = add_and_normalize(trainer, x, attend(trainer, x));
+    const tn_arg wide = OP(trainer, "gelu", dense(trainer, x, (int64_t)4 * BERT_WIDTH));
+    x = add_and_normalize(trainer, x, dense(trainer, wide, BERT_WIDTH));
+  }
+  return dense(trainer, OP(trainer, "mean", x, TN_INTS(1)), CLASSES);
 }
 
 const Network* find_network(const char* name) {
@@ -104,6 +151,8 @@ const Network* find_network(const char* name) {
       {"lenet", lenet, 4, {128, 1, 28, 28}, false, 431080},
       {"resnet20", resnet20, 4, {32, 3, 32, 32}, true, 272442},
       {"resnet50", resnet50, 4, {32, 3, 32, 32}, true, 23539594},
+      {"resnet50-imagenet", imagenet_resnet50, 4, {64, 3, 224, 224}, true, 25575912},
+      {"bert", bert, 3, {32, 512, BERT_WIDTH}, true, 85062154},
   };
   for (size_t i = 0; i < sizeof NETWORKS / sizeof *NETWORKS; ++i) {
     if (strcmp(name, NETWORKS[i].name) == 0) return &NETWORKS[i];

@@ -1,10 +1,10 @@
-/* The four reference networks, as bench/pytorch_networks.py builds them. */
+/* The timed networks, as bench/pytorch_networks.py and time_pytorch.py build them. */
 #ifndef TENON_GPU_CHECK_NETWORKS_H
 #define TENON_GPU_CHECK_NETWORKS_H
 
 #include "trainer.h"
 
-/* "mlp", "lenet", "resnet20" or "resnet50"; otherwise NULL. */
+/* "mlp", "lenet", "resnet20", "resnet50", "resnet50-imagenet" or "bert"; otherwise NULL. */
 const Network* find_network(const char* name);
 
 #endif

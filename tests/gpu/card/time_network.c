@@ -6,7 +6,7 @@
 #include "networks.h"
 #include "simulator.h"
 
-enum { ROUNDS = 5, WARM_UP_STEPS = 3, SIMULATED_BATCH = 2, STATUS_SIMULATED = 77 };
+enum { ROUNDS = 5, WARM_UP_STEPS = 3, STATUS_SIMULATED = 77 };
 
 static double now_when_idle(void) {
   check(tn_device_synchronize(TN_GPU(0)));
@@ -33,24 +33,36 @@ static int by_size(const void* a, const void* b) {
   return (*(const double*)a > *(const double*)b) - (*(const double*)a < *(const double*)b);
 }
 
+static void take_one_step(const Network* network, int64_t batch) {
+  Trainer* trainer = trainer_create(network, batch, TN_GPU(0));
+  trainer_step(trainer);
+  fprintf(stderr, "%s took a step, with a loss of %.4f.\n", network->name, trainer_loss(trainer));
+  trainer_free(trainer);
+}
+
 int main(int argc, char** argv) {
-  const Network* network = argc == 3 ? find_network(argv[1]) : NULL;
-  const double duration = argc == 3 ? strtod(argv[2], NULL) : 0;
-  if (network == NULL || !(duration > 0)) {
-    fputs("usage: tenon_time_network mlp|lenet|resnet20|resnet50 SECONDS_OF_A_ROUND\n", stderr);
+  const Network* network = argc == 4 ? find_network(argv[1]) : NULL;
+  const int64_t batch = argc == 4 ? strtoll(argv[2], NULL, 10) : 0;
+  const double duration = argc == 4 ? strtod(argv[3], NULL) : 0;
+  if (network == NULL || batch < 1 || !(duration >= 0)) {
+    fputs(
+        "usage: tenon_time_network NETWORK BATCH SECONDS_OF_A_ROUND\n"
+        "The networks are mlp, lenet, resnet20, resnet50, resnet50-imagenet and bert.\n"
+        "With 0 seconds it takes one step, and times nothing.\n",
+        stderr);
     return 2;
   }
   check(tn_device_check(TN_GPU(0)));
+  if (duration == 0) {
+    take_one_step(network, batch);
+    return 0;
+  }
   if (find_simulator() != NULL) {
-    Trainer* trainer = trainer_create(network, SIMULATED_BATCH, TN_GPU(0));
-    trainer_step(trainer);
-    fprintf(stderr, "%s took a step, with a loss of %.4f. A simulated GPU is not timed.\n",
-            network->name, trainer_loss(trainer));
-    trainer_free(trainer);
+    fputs("A simulated GPU is not timed.\n", stderr);
     return STATUS_SIMULATED;
   }
 
-  Trainer* trainer = trainer_create(network, network->shape[0], TN_GPU(0));
+  Trainer* trainer = trainer_create(network, batch, TN_GPU(0));
   for (int step = 0; step < WARM_UP_STEPS; ++step) trainer_step(trainer);
   seconds_per_step(trainer, duration);
   double rounds[ROUNDS];

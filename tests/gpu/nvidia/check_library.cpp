@@ -4,8 +4,8 @@
 #include <cstdio>
 
 #include "base/error.h"
-#include "cuda/device/cudnn_descriptors.h"
 #include "cuda/device/compiler.h"
+#include "cuda/device/cudnn_descriptors.h"
 #include "cuda/device/lt_descriptors.h"
 #include "cuda/search/cudnn_versions.h"
 
@@ -114,12 +114,14 @@ void check_versions_in_file(const Cudnn& cudnn) {
 // cuBLASLt checks each attribute's size and range as it is set.
 void check_lt_descriptors(const CublasLt& api) {
   for (const DType dtype : {DType::kFloat32, DType::kFloat16, DType::kBfloat16}) {
-    const LtGeometry geometry{dtype, 40, 24, 64, 3, {cublas::kTransposed, 64, 0, 16},
-                              {cublas::kAsStored, 72, 1728, 4}, true};
+    const LtGeometry geometry{
+        dtype, 40, 24, 64, 3, {cublas::kTransposed, 64, 0, 16}, {cublas::kAsStored, 72, 1728, 4},
+        true};
     const LtDescriptors made(api, geometry, 1 << 20);
     made.point_at_bias(api, &geometry);
     const int64_t too_wide = 0;
-    if (api.cublasLtMatmulDescSetAttribute(made.product.get(), lt::kEpilogue, &too_wide, sizeof too_wide) == cublas::kSuccess) {
+    if (api.cublasLtMatmulDescSetAttribute(made.product.get(), lt::kEpilogue, &too_wide,
+                                           sizeof too_wide) == cublas::kSuccess) {
       fail(ErrorKind::kInternal, "cuBLASLt accepted an attribute of the wrong size");
     }
   }
@@ -132,7 +134,8 @@ Version check_signals_survive([[maybe_unused]] const Nvrtc& nvrtc) {
   own.sa_sigaction = [](int, siginfo_t*, void*) {};
   own.sa_flags = SA_SIGINFO;
   for (const int number : {SIGINT, SIGTERM, SIGXFSZ}) sigaction(number, &own, nullptr);
-  compile(nvrtc, {nvrtc.architectures.back(), false}, "one", "__global__ void one(int* x) { *x = 1; }");
+  compile(nvrtc, {nvrtc.architectures.back(), false}, "one",
+          "__global__ void one(int* x) { *x = 1; }");
   for (const int number : {SIGINT, SIGTERM, SIGXFSZ}) {
     struct sigaction now {};
     sigaction(number, nullptr, &now);

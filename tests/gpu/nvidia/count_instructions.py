@@ -93,7 +93,9 @@ class Code:
         innermost = [
             loop
             for loop in loading
-            if not any(other != loop and other[0] in loop and other[-1] in loop for other in loading)
+            if not any(
+                other != loop and other[0] in loop and other[-1] in loop for other in loading
+            )
         ]
         if not innermost:
             raise CheckError("a kernel has no loop that loads")
@@ -130,7 +132,9 @@ def listings(build: Path, tree: Tree, architecture: str) -> dict[str, str]:
 
 def check_instructions(build: Path, tree: Tree) -> str:
     compiled = [listings(build, tree, architecture) for architecture in ARCHITECTURES]
-    lines = [f"{'instructions for each float moved':44}{ARCHITECTURES[0]:>7}{ARCHITECTURES[1]:>7}  spills"]
+    lines = [
+        f"{'instructions for each float moved':44}{ARCHITECTURES[0]:>7}{ARCHITECTURES[1]:>7}  spills"
+    ]
     is_within_bounds = True
     for work in HOT_WORK:
         codes = [code_of(each[work.program], work.kernel) for each in compiled]

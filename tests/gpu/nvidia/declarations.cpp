@@ -1,6 +1,6 @@
 // Compiles only if src/cuda/api agrees with one of NVIDIA's headers, which CHECK_DRIVER,
-// CHECK_NVRTC, CHECK_CUBLAS, CHECK_CUBLASLT or CHECK_CUDNN chooses. It is not part of the build, as it needs those
-// headers.
+// CHECK_NVRTC, CHECK_CUBLAS, CHECK_CUBLASLT or CHECK_CUDNN chooses. It is not part of the build, as
+// it needs those headers.
 #include <cstddef>
 #include <string_view>
 #include <type_traits>

@@ -28,17 +28,17 @@ struct Model {
   int bus_bits;
 
   std::string json() const {
-    return text(R"({"deviceName":")", name, R"(","deviceVer":)", architecture * 10,
-                R"(,"driverVer":13000,"cudaDeviceId":0,"pciDeviceId":0,"multiProcessorCount":)",
-                multiprocessors, R"(,"warpSize":32,"maxGridSize":[2147483647,65535,65535])",
-                R"(,"maxBlockSize":[1024,1024,64],"maxThreadsPerBlock":1024,"maxThreadsPerSM":)",
-                threads, R"(,"maxCtasPerSM":)", blocks,
-                R"(,"regsPerBlock":65536,"maxRegistersPerSM":65536)",
-                R"(,"maxSharedMemoryPerBlock":49152,"maxSharedMemoryPerBlockOptin":)", shared_kib * 1024,
-                R"(,"reservedSharedMemoryPerBlock":)", architecture >= 80 ? 1024 : 0,
-                R"(,"totalGlobalMem":)", gib << 30, R"(,"l2CacheSize":)", cache_mib << 20,
-                R"(,"smClockRateKHz":)", clock_mhz * 1000, R"(,"memClockRateKHz":)", memory_mhz * 1000,
-                R"(,"memoryBusWidth":)", bus_bits, R"(,"isTccDriver":0,"supportCoopLaunch":1})");
+    return text(
+        R"({"deviceName":")", name, R"(","deviceVer":)", architecture * 10,
+        R"(,"driverVer":13000,"cudaDeviceId":0,"pciDeviceId":0,"multiProcessorCount":)",
+        multiprocessors, R"(,"warpSize":32,"maxGridSize":[2147483647,65535,65535])",
+        R"(,"maxBlockSize":[1024,1024,64],"maxThreadsPerBlock":1024,"maxThreadsPerSM":)", threads,
+        R"(,"maxCtasPerSM":)", blocks, R"(,"regsPerBlock":65536,"maxRegistersPerSM":65536)",
+        R"(,"maxSharedMemoryPerBlock":49152,"maxSharedMemoryPerBlockOptin":)", shared_kib * 1024,
+        R"(,"reservedSharedMemoryPerBlock":)", architecture >= 80 ? 1024 : 0,
+        R"(,"totalGlobalMem":)", gib << 30, R"(,"l2CacheSize":)", cache_mib << 20,
+        R"(,"smClockRateKHz":)", clock_mhz * 1000, R"(,"memClockRateKHz":)", memory_mhz * 1000,
+        R"(,"memoryBusWidth":)", bus_bits, R"(,"isTccDriver":0,"supportCoopLaunch":1})");
   }
 };
 
@@ -59,9 +59,12 @@ std::set<Layer> resnet50_layers() {
   for (int64_t width = 64; width <= 512; width *= 2) {
     const int64_t stride = width == 64 ? 1 : 2;
     const int64_t after = side / stride;
-    layers.insert({{channels, side, width, 1, stride}, {channels, side, width, 1, 1},
-                   {width, side, width, 3, stride}, {width, after, width, 3, 1},
-                   {width, after, 4 * width, 1, 1}, {channels, side, 4 * width, 1, stride},
+    layers.insert({{channels, side, width, 1, stride},
+                   {channels, side, width, 1, 1},
+                   {width, side, width, 3, stride},
+                   {width, after, width, 3, 1},
+                   {width, after, 4 * width, 1, 1},
+                   {channels, side, 4 * width, 1, stride},
                    {4 * width, after, width, 1, 1}});
     channels = 4 * width;
     side = after;
@@ -109,7 +112,8 @@ void plan_for(const Cudnn& cudnn, const Model& model) {
       }
     }
     std::puts(text(model.name, ", ", dtype, ": ", plans, " plans, with a workspace of ",
-                   static_cast<int64_t>(workspace >> 20), " MiB").c_str());
+                   static_cast<int64_t>(workspace >> 20), " MiB")
+                  .c_str());
   }
 }
 

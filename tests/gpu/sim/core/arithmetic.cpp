@@ -57,7 +57,8 @@ struct Format {
     const double size = std::min(std::fabs(value), std::ldexp(1, bias + 1));
     const int exponent = size == 0 ? 1 : std::max(std::ilogb(size) + bias, 1);
     const int units = static_cast<int>(std::nearbyint(std::ldexp(size, bias + digits - exponent)));
-    return static_cast<uint16_t>((std::signbit(value) ? 0x8000 : 0) + ((exponent - 1) << digits) + units);
+    return static_cast<uint16_t>((std::signbit(value) ? 0x8000 : 0) + ((exponent - 1) << digits) +
+                                 units);
   }
 
   int digits, bias;
@@ -89,7 +90,8 @@ void store(const Values& values, const View& view, const Blend& blend) {
     double value = is_spoilt ? NAN : blend.alpha * *next++ * (1 + blend.error);
     if (blend.beta != 0) value += blend.beta * element(view, offset);
     if (view.narrow != Narrow::kNo) {
-      static_cast<uint16_t*>(view.data)[offset] = Format(view.narrow).encode(static_cast<float>(value));
+      static_cast<uint16_t*>(view.data)[offset] =
+          Format(view.narrow).encode(static_cast<float>(value));
     } else if (view.is_double) {
       static_cast<double*>(view.data)[offset] = value;
     } else {

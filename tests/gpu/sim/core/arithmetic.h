@@ -32,8 +32,8 @@ size_t bytes_spanned(const View& view);
 // result = alpha * product + beta * result, where a beta of 0 leaves the result unread.
 struct Blend {
   double alpha, beta;
-  bool tf32;           // round the inputs to 10 bits of mantissa
-  double error = 0.0;  // relative, put on the product
+  bool tf32;                 // round the inputs to 10 bits of mantissa
+  double error = 0.0;        // relative, put on the product
   bool spreads_nan = false;  // one sum that is not finite makes every result NaN
 };
 

@@ -141,8 +141,10 @@ SIM_API int sim_cublasLtMatmulDescCreate(void** result, int compute, int scale) 
                 Blas::kInvalidValue, "compute type %d with scale type %d", compute, scale);
     auto* product = new LtProduct;
     product->compute = compute;
-    product->settings = {{kLtTransposesA, {4, 0}}, {kLtTransposesB, {4, 0}},
-                         {kLtEpilogue, {4, kLtPlain}}, {kLtBias, {8, 0}}};
+    product->settings = {{kLtTransposesA, {4, 0}},
+                         {kLtTransposesB, {4, 0}},
+                         {kLtEpilogue, {4, kLtPlain}},
+                         {kLtBias, {8, 0}}};
     *result = add_object(product, nullptr);
   });
 }
@@ -168,16 +170,25 @@ SIM_API int sim_cublasLtMatmulPreferenceCreate(void** result) {
   });
 }
 
-SIM_API int sim_cublasLtMatmulDescDestroy(void* handle) { return lt_destroy<LtProduct>(__func__, handle); }
-SIM_API int sim_cublasLtMatmulDescSetAttribute(void* handle, int attribute, const void* value, size_t size) {
+SIM_API int sim_cublasLtMatmulDescDestroy(void* handle) {
+  return lt_destroy<LtProduct>(__func__, handle);
+}
+SIM_API int sim_cublasLtMatmulDescSetAttribute(void* handle, int attribute, const void* value,
+                                               size_t size) {
   return lt_set<LtProduct>(__func__, handle, attribute, value, size);
 }
-SIM_API int sim_cublasLtMatrixLayoutDestroy(void* handle) { return lt_destroy<LtLayout>(__func__, handle); }
-SIM_API int sim_cublasLtMatrixLayoutSetAttribute(void* handle, int attribute, const void* value, size_t size) {
+SIM_API int sim_cublasLtMatrixLayoutDestroy(void* handle) {
+  return lt_destroy<LtLayout>(__func__, handle);
+}
+SIM_API int sim_cublasLtMatrixLayoutSetAttribute(void* handle, int attribute, const void* value,
+                                                 size_t size) {
   return lt_set<LtLayout>(__func__, handle, attribute, value, size);
 }
-SIM_API int sim_cublasLtMatmulPreferenceDestroy(void* handle) { return lt_destroy<LtPreference>(__func__, handle); }
-SIM_API int sim_cublasLtMatmulPreferenceSetAttribute(void* handle, int attribute, const void* value, size_t size) {
+SIM_API int sim_cublasLtMatmulPreferenceDestroy(void* handle) {
+  return lt_destroy<LtPreference>(__func__, handle);
+}
+SIM_API int sim_cublasLtMatmulPreferenceSetAttribute(void* handle, int attribute, const void* value,
+                                                     size_t size) {
   return lt_set<LtPreference>(__func__, handle, attribute, value, size);
 }
 
@@ -233,9 +244,11 @@ SIM_API int sim_cublasLtMatmul(void* opaque, void* descriptor, const void* alpha
       require_operand(context, bias, "the bias", Blas::kInvalidValue);
     }
     if (algorithm.workspace > 0) {
-      SIM_REQUIRE(workspace_size >= algorithm.workspace && reinterpret_cast<uintptr_t>(workspace) % 256 == 0,
+      SIM_REQUIRE(workspace_size >= algorithm.workspace &&
+                      reinterpret_cast<uintptr_t>(workspace) % 256 == 0,
                   Blas::kInvalidValue, "the workspace is short or misaligned");
-      if (!check_range(context.card, workspace, workspace_size, "the workspace")) fail(Blas::kInvalidValue);
+      if (!check_range(context.card, workspace, workspace_size, "the workspace"))
+        fail(Blas::kInvalidValue);
       work.workspace = workspace;
       work.workspace_size = algorithm.workspace;
     }

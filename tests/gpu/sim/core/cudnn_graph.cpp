@@ -10,25 +10,66 @@
 namespace sim {
 namespace {
 
-enum NodeKind { kWindowNode = 1, kEngineNode, kConfigurationNode, kHeuristicsNode, kPlanNode,
-                kForwardNode = 10, kFilterNode, kDataNode, kGraphNode = 15, kPackNode, kTensorNode };
+enum NodeKind {
+  kWindowNode = 1,
+  kEngineNode,
+  kConfigurationNode,
+  kHeuristicsNode,
+  kPlanNode,
+  kForwardNode = 10,
+  kFilterNode,
+  kDataNode,
+  kGraphNode = 15,
+  kPackNode,
+  kTensorNode
+};
 
 enum NodeAttribute {
-  kSumType = 100, kFlipMode, kDilations, kSteps, kPaddingAfter, kPaddingBefore, kAxes,
-  kRankingMode = 200, kRankedGraph, kRanking,
+  kSumType = 100,
+  kFlipMode,
+  kDilations,
+  kSteps,
+  kPaddingAfter,
+  kPaddingBefore,
+  kAxes,
+  kRankingMode = 200,
+  kRankedGraph,
+  kRanking,
   kEngineOf = 300,
-  kPlanHandle = 400, kPlanConfiguration, kPlanWorkspace,
-  kForwardAlpha = 700, kDataAlpha = 706, kFilterAlpha = 712,
-  kGraphHandle = 800, kOperations,
-  kByteAlignment = 900, kElementType, kSizes, kStrides, kId = 906,
-  kIds = 1000, kPointers, kPackWorkspace = 1003,
-  kNumericalNotes = 1303, kBehaviorNotes = 1305
+  kPlanHandle = 400,
+  kPlanConfiguration,
+  kPlanWorkspace,
+  kForwardAlpha = 700,
+  kDataAlpha = 706,
+  kFilterAlpha = 712,
+  kGraphHandle = 800,
+  kOperations,
+  kByteAlignment = 900,
+  kElementType,
+  kSizes,
+  kStrides,
+  kId = 906,
+  kIds = 1000,
+  kPointers,
+  kPackWorkspace = 1003,
+  kNumericalNotes = 1303,
+  kBehaviorNotes = 1305
 };
 
 // From an operation's alpha.
 enum OperationPart { kBetaPart = 1, kWindowPart, kWeightPart, kXPart, kYPart };
-enum ValueType { kHandleType, kEnumType, kInt64Type = 3, kFloatType, kPointerType = 6, kModeType,
-                 kRankingType, kNoteType = 11, kNodeType = 15, kBehaviorType = 19 };
+enum ValueType {
+  kHandleType,
+  kEnumType,
+  kInt64Type = 3,
+  kFloatType,
+  kPointerType = 6,
+  kModeType,
+  kRankingType,
+  kNoteType = 11,
+  kNodeType = 15,
+  kBehaviorType = 19
+};
 
 struct Engine {
   int note;  // beside that of tensor cores, or negative
@@ -36,11 +77,11 @@ struct Engine {
   int64_t workspace;
 };
 
-// In the order of the heuristics, which is meant to trip a caller that takes the first it sees. Only
-// the fallback list has the last.
-constexpr Engine kEngines[] = {{4, false, true, 0},  {2, false, true, 0},
-                               {5, false, true, 0},  {-1, true, true, 0},
-                               {-1, false, false, 0}, {-1, false, true, int64_t{1} << 40},
+// In the order of the heuristics, which is meant to trip a caller that takes the first it sees.
+// Only the fallback list has the last.
+constexpr Engine kEngines[] = {{4, false, true, 0},    {2, false, true, 0},
+                               {5, false, true, 0},    {-1, true, true, 0},
+                               {-1, false, false, 0},  {-1, false, true, int64_t{1} << 40},
                                {-1, false, true, 5000}};
 
 struct Node : Object {
@@ -82,16 +123,31 @@ int type_of(int attribute) {
     return (attribute - kForwardAlpha) % 6 <= kBetaPart ? kFloatType : kNodeType;
   }
   switch (attribute) {
-    case kSumType: case kElementType: return kEnumType;
-    case kFlipMode: return kModeType;
-    case kRankingMode: return kRankingType;
-    case kPlanHandle: case kGraphHandle: return kHandleType;
-    case kPointers: case kPackWorkspace: return kPointerType;
-    case kNumericalNotes: return kNoteType;
-    case kBehaviorNotes: return kBehaviorType;
-    case kRankedGraph: case kRanking: case kEngineOf: case kPlanConfiguration: case kOperations:
+    case kSumType:
+    case kElementType:
+      return kEnumType;
+    case kFlipMode:
+      return kModeType;
+    case kRankingMode:
+      return kRankingType;
+    case kPlanHandle:
+    case kGraphHandle:
+      return kHandleType;
+    case kPointers:
+    case kPackWorkspace:
+      return kPointerType;
+    case kNumericalNotes:
+      return kNoteType;
+    case kBehaviorNotes:
+      return kBehaviorType;
+    case kRankedGraph:
+    case kRanking:
+    case kEngineOf:
+    case kPlanConfiguration:
+    case kOperations:
       return kNodeType;
-    default: return kInt64Type;
+    default:
+      return kInt64Type;
   }
 }
 
@@ -122,10 +178,14 @@ Convolution operation_of(const Node& operation) {
   const Node& window = operation.part(alpha + kWindowPart);
   Convolution made = {tensor_view(operation.part(alpha + kXPart)),
                       tensor_view(operation.part(alpha + kWeightPart)),
-                      tensor_view(operation.part(alpha + kYPart)), {0, 0, 0}, {1, 1, 1}, {1, 1, 1}};
+                      tensor_view(operation.part(alpha + kYPart)),
+                      {0, 0, 0},
+                      {1, 1, 1},
+                      {1, 1, 1}};
   made.groups = static_cast<int>(made.x.sizes[1] / made.w.sizes[1]);
   made.flips = window.one(kFlipMode) == 0;
-  bool fits = window.one(kSumType) == kDnnFloat && window.all(kPaddingAfter) == window.all(kPaddingBefore) &&
+  bool fits = window.one(kSumType) == kDnnFloat &&
+              window.all(kPaddingAfter) == window.all(kPaddingBefore) &&
               made.y.sizes[0] == made.x.sizes[0] && made.y.sizes[1] == made.w.sizes[0];
   for (int64_t axis = 0, axes = window.one(kAxes); axis < axes; ++axis) {
     const int64_t place = axis + 3 - axes;
@@ -145,7 +205,9 @@ int64_t rank_engines(const Node& heuristics, int64_t room, void* const* configur
   const Node& graph = heuristics.part(kRankedGraph);
   const Convolution convolution = operation_of(graph.part(kOperations));
   const int architecture = dnn_object<DnnHandle>(graph.pointer(kGraphHandle)).context->architecture;
-  if (has_fault("cudnn_declines") || (convolution.x.narrow == Narrow::kBfloat16 && architecture < 80)) return 0;
+  if (has_fault("cudnn_declines") ||
+      (convolution.x.narrow == Narrow::kBfloat16 && architecture < 80))
+    return 0;
   const bool is_fallback = heuristics.one(kRankingMode) == 2;
   const int64_t count = std::ssize(kEngines) - (convolution.groups > 1 && !is_fallback ? 1 : 0);
   for (int64_t i = 0; i < std::min(count, room); ++i) {
@@ -159,7 +221,8 @@ int64_t rank_engines(const Node& heuristics, int64_t room, void* const* configur
 
 void* data_of(const Node& tensor, const Node& pack) {
   const std::vector<int64_t>& ids = pack.all(kIds);
-  const int64_t address = pack.all(kPointers).at(std::ranges::find(ids, tensor.one(kId)) - ids.begin());
+  const int64_t address =
+      pack.all(kPointers).at(std::ranges::find(ids, tensor.one(kId)) - ids.begin());
   SIM_REQUIRE(address % tensor.one(kByteAlignment) == 0, Dnn::kBadParam, "a tensor is misaligned");
   return reinterpret_cast<void*>(address);
 }
@@ -188,7 +251,8 @@ SIM_API int sim_cudnnBackendSetAttribute(void* handle, int attribute, int type, 
     Node& node = dnn_object<Node>(handle);
     SIM_REQUIRE(!node.is_final && given && count > 0 && type == type_of(attribute), Dnn::kBadParam,
                 "attribute %d cannot be set now, or not with type %d", attribute, type);
-    const bool is_wide = type == kHandleType || type == kInt64Type || type == kPointerType || type == kNodeType;
+    const bool is_wide =
+        type == kHandleType || type == kInt64Type || type == kPointerType || type == kNodeType;
     const size_t size = is_wide ? 8 : 4;
     std::vector<int64_t>& values = node.values[attribute] = std::vector<int64_t>(count);
     for (int64_t i = 0; i < count; ++i) std::memcpy(&values[i], given + i * size, size);
@@ -215,7 +279,8 @@ SIM_API int sim_cudnnBackendGetAttribute(void* handle, int attribute, int type, 
     const Node& node = dnn_object<Node>(handle);
     SIM_REQUIRE(node.is_final && count && type == type_of(attribute) &&
                     (attribute == kRanking || (node.engine && room > 0)),
-                Dnn::kBadParam, "attribute %d cannot be read now, or not with type %d", attribute, type);
+                Dnn::kBadParam, "attribute %d cannot be read now, or not with type %d", attribute,
+                type);
     auto* notes = static_cast<int*>(values);
     *count = 1;
     if (attribute == kRanking) {
@@ -258,7 +323,8 @@ SIM_API int sim_cudnnBackendExecute(void* opaque, void* plan_handle, void* pack_
     }
     work.workspace = static_cast<char*>(pack.pointer(kPackWorkspace));
     work.workspace_size = plan.engine->workspace;
-    if (work.workspace_size > 0 && !check_range(context.card, work.workspace, work.workspace_size, "the workspace")) {
+    if (work.workspace_size > 0 &&
+        !check_range(context.card, work.workspace, work.workspace_size, "the workspace")) {
       fail(Dnn::kBadParam);
     }
     // An engine that a careful caller avoids gives wrong results, so that using it shows.

@@ -1,9 +1,9 @@
 // NVRTC's calls.
 #include <csignal>
-#include <utility>
 #include <cstdlib>
 #include <cstring>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "sim/core/compiler.h"
@@ -138,11 +138,13 @@ int give_bytes(const char* function, Output output, const void* handle, char* by
   });
 }
 
-// The real one takes these signals over in its first compilation, and hands them back with signal().
+// The real one takes these signals over in its first compilation, and hands them back with
+// signal().
 void disturb_signals_once() {
   static bool has_compiled = false;
   if (std::exchange(has_compiled, true)) return;
-  for (const int number : {SIGINT, SIGTERM, SIGXFSZ}) std::signal(number, std::signal(number, SIG_IGN));
+  for (const int number : {SIGINT, SIGTERM, SIGXFSZ})
+    std::signal(number, std::signal(number, SIG_IGN));
 }
 
 }  // namespace

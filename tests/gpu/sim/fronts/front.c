@@ -22,7 +22,8 @@ struct SimLibrary* const tenon_sim_library = &library;
   "jmp *sim_" #name "@GOTPCREL(%rip)"
 #define ENTRY(name) EXPORT(name, FORWARD(name))
 // As in the real library, the answer can also be read from the function's code.
-#define ENTRY_RETURNING(name, number) EXPORT(name, "movl $" SPELLED(number) ", %eax\n" FORWARD(name))
+#define ENTRY_RETURNING(name, number) \
+  EXPORT(name, "movl $" SPELLED(number) ", %eax\n" FORWARD(name))
 #endif
 
 #include "entries.inc"
