@@ -44,8 +44,7 @@ bool is_dense_and_aligned(const Loop& loop, std::span<const Tensor* const> opera
 
 // Broadcasts and slices whose rows are whole vectors of `dtype`.
 bool has_rows_of_vectors(const Loop& loop, std::span<const Tensor* const> operands, DType dtype) {
-  if (!is_short(loop, 0, static_cast<int>(operands.size())) || !is_vector_aligned(*operands[0]) ||
-      !moves_in_vectors(loop, 0, lanes_of(dtype))) {
+  if (!is_vector_aligned(*operands[0]) || !moves_in_vectors(loop, 0, lanes_of(dtype))) {
     return false;
   }
   for (int i = 1; i < std::ssize(operands); ++i) {
@@ -71,6 +70,21 @@ std::optional<DType> vector_dtype(Formula formula, DType compute, const Loop& lo
                                                                                   : std::nullopt;
 }
 
+VectorMapParams plan_vectors(const Loop& loop, std::span<const Tensor* const> operands, DType dtype,
+                             bool is_dense) {
+  const int lanes = is_dense || has_rows_of_vectors(loop, operands, dtype) ? lanes_of(dtype) : 1;
+  const int64_t vectors = lanes > 1 ? loop.count() / lanes : 0;
+  VectorMapParams params{vectors, static_cast<unsigned>(loop.count() - vectors * lanes),
+                         is_dense ? 1 : 0, operands[0]->data()};
+  if (is_dense) {
+    std::ranges::fill(params.walk.sizes, short_divisor(lanes));
+    std::ranges::fill(params.walk.strides[0], 1);
+  } else {
+    plan_walk(params.walk, loop, lanes, 0, static_cast<int>(operands.size()));
+  }
+  return params;
+}
+
 void run_map(CudaBackend& device, const family::Map& call) {
   const Tensor& out = call.out;
   if (out.size() == 0) return;
@@ -94,12 +108,12 @@ void run_map(CudaBackend& device, const family::Map& call) {
   }
   const std::optional<DType> dtype = vector_dtype(call.formula, call.compute, loop, operands);
   const bool is_dense = dtype && is_dense_and_aligned(loop, operands);
-  if (is_dense || (dtype && has_rows_of_vectors(loop, operands, *dtype))) {
-    VectorMapParams params{.count = out.size(), .out = out.data(), .has_walk = is_dense ? 0 : 1};
+  if (is_dense || (dtype && is_short(loop, 0, operands.size()))) {
+    VectorMapParams params = plan_vectors(loop, operands, *dtype, is_dense);
     describe_inputs(params.inputs);
-    if (!is_dense) plan_walk(params.walk, loop, lanes_of(*dtype), 0, operands.size());
     return device.launcher().launch(kMapFile.program(*dtype, call.formula.op, call.formula.part),
-                                    "map_vectors", Grid::over_vectors(out.size(), *dtype), params);
+                                    "map_vectors", Grid::over(params.vectors + params.singles),
+                                    params);
   }
   StridedMapParams params{destination_of(out)};
   describe_inputs(params.inputs);

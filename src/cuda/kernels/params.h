@@ -65,13 +65,16 @@ struct Destination {
 
 // ---- Pointwise work and copies
 
-// Without `has_walk` all operands are dense in one order, and may have any size. With it, an input
-// whose stride on axis 0 is zero gives one element for a whole vector.
+// Either the walk gives all the vectors or all the single elements, or else the operands are dense
+// in one order. They may then have any size, and the walk gives only the elements after the
+// vectors. In a walk of vectors, an input whose stride on axis 0 is zero gives one element for
+// each.
 struct VectorMapParams {
-  Int count;
+  Int vectors;
+  unsigned singles;
+  int is_dense;
   void* out;
   Source inputs[math::kMaxInputs];
-  int has_walk;
   ShortWalk<1 + math::kMaxInputs> walk;
 };
 

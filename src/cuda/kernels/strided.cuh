@@ -1,5 +1,5 @@
-// A formula over arrays of any strides and dtypes. It is apart from map.cuh, as it takes longer to
-// compile and most ops of a network never need it.
+// A formula over arrays of any size, strides and dtypes. It is apart from map.cuh, as it takes
+// longer to compile and most ops of a network never need it.
 #include "cuda/kernels/formula.cuh"
 
 namespace tn::cuda {

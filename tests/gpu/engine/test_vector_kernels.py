@@ -5,6 +5,7 @@ Each test also shows that the kernel which it is about has run. Answers come fro
 
 import itertools
 import math
+import operator
 import random
 import unittest
 from collections.abc import Callable, Iterator, Sequence
@@ -81,6 +82,9 @@ class VectorKernelTest(Stage):
                         y = call("subtract", x, tn.array(bias, GPU, sizes, dtype))
                     places = zip(values, indices(shape), strict=True)
                     self.assertTrue(y.values() == [v - bias[at[axis]] for v, at in places])
+                with self.running("map_vectors"):
+                    y = call("subtract", x, call("flip", x))
+                self.assertTrue(y.values() == list(map(operator.sub, values, values[::-1])))
                 swapped = [
                     values[((a * 7 + b) * 31 + c) * 64 + d]
                     for a, c, b, d in indices([5, 31, 7, 64])

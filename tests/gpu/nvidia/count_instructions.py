@@ -29,6 +29,7 @@ class Work:
     kernel: str
     floats: float
     rounds: int = 1
+    skips_vectors: bool = False  # the work is done by the loop after the one over vectors
 
 
 def fold(title: str, program: str, kernel: str, operands: int) -> Work:
@@ -55,6 +56,7 @@ def pooling(layout: str, program: str) -> list[Work]:
 
 HOT_WORK = [
     Work("add, of which one operand is a bias", "map-float32-add", "map_vectors", 8),
+    Work("add over any four axes", "map-float32-add", "map_vectors", 3, skips_vectors=True),
     Work("add in bfloat16", "map-bfloat16-add", "map_vectors", 12),
     Work("add in float16", "map-float16-add", "map_vectors", 12),
     Work("a strided copy of rows", "copy-float32", "copy_vectors", 8),
@@ -119,6 +121,8 @@ def code_of(listing: str, kernel: str) -> Code:
 
 def instructions_per_float(code: Code, work: Work) -> float:
     loop = len(code.hot_loop())
+    if work.skips_vectors:
+        return (len(code.instructions) - loop) / work.floats
     return (loop + (len(code.instructions) - loop) / work.rounds) / work.floats
 
 
