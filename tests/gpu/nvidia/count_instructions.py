@@ -136,9 +136,8 @@ def listings(build: Path, tree: Tree, architecture: str) -> dict[str, str]:
 
 def check_instructions(build: Path, tree: Tree) -> str:
     compiled = [listings(build, tree, architecture) for architecture in ARCHITECTURES]
-    lines = [
-        f"{'instructions for each float moved':44}{ARCHITECTURES[0]:>7}{ARCHITECTURES[1]:>7}  spills"
-    ]
+    headings = "".join(f"{architecture:>7}" for architecture in ARCHITECTURES)
+    lines = [f"{'instructions for each float moved':44}{headings}  spills"]
     is_within_bounds = True
     for work in HOT_WORK:
         codes = [code_of(each[work.program], work.kernel) for each in compiled]
