@@ -12,12 +12,13 @@ build_fresh_targets() {
 }
 
 test_cuda() {
-  local tier targets=(tenon_check_kernels tenon_check_library tenon_cli)
+  local tier targets=(tenon_check_kernels tenon_check_library tenon_plan_convolutions tenon_cli)
   case $* in
     "") tier=default ;;
     --all) tier=all ;;
     --lenet) tier=lenet targets=(tenon_compile_kernels tenon_lenet tenon_sim) ;;
-    *) misuse "'test-cuda' takes --all, --lenet or nothing, but got: $*" ;;
+    --instructions) tier=instructions targets=(tenon_compile_kernels) ;;
+    *) misuse "'test-cuda' takes --all, --lenet, --instructions or nothing, but got: $*" ;;
   esac
   needs_linux_x86_64 test-cuda
   need engine samples venv

@@ -34,23 +34,55 @@ std::optional<Int> place_of(int op, List<Ops...> /*ops*/) {
 }
 }  // namespace basic
 
-// The dtype of the program whose dense kernel takes these operands, if there is one.
-std::optional<DType> dense_dtype(Formula formula, DType compute, const Loop& loop,
-                                 std::span<const Tensor* const> operands) {
+bool is_dense_and_aligned(const Loop& loop, std::span<const Tensor* const> operands) {
+  for (int i = 0; i < std::ssize(operands); ++i) {
+    if (operands[i] == nullptr) continue;
+    if (!loop.advances_by(i, 1) || !is_vector_aligned(*operands[i])) return false;
+  }
+  return true;
+}
+
+// Broadcasts and slices whose rows are whole vectors of `dtype`.
+bool has_rows_of_vectors(const Loop& loop, std::span<const Tensor* const> operands, DType dtype) {
+  if (!is_vector_aligned(*operands[0]) || !moves_in_vectors(loop, 0, lanes_of(dtype))) {
+    return false;
+  }
+  for (int i = 1; i < std::ssize(operands); ++i) {
+    if (operands[i] != nullptr && !can_be_read_in_vectors(loop, i, *operands[i])) return false;
+  }
+  return true;
+}
+
+// The dtype of the program whose vector kernel suits these operands' dtypes, if there is one.
+std::optional<DType> vector_dtype(Formula formula, DType compute, const Loop& loop,
+                                  std::span<const Tensor* const> operands) {
   const bool is_predicate = math::kPointwise.rules[formula.op].typing == math::Typing::kPredicate;
   if (is_predicate && operands[0]->dtype != DType::kBool) return std::nullopt;
   std::optional<DType> dtype;
-  for (int i = 0; i < std::ssize(operands); ++i) {
-    if (operands[i] == nullptr) continue;
-    if (!loop.advances_by(i, 1) || !is_vector_aligned(*operands[i])) return std::nullopt;
-    if (i == 0 && is_predicate) continue;
-    if (dtype.value_or(operands[i]->dtype) != operands[i]->dtype) return std::nullopt;
-    dtype = operands[i]->dtype;
+  for (const Tensor* operand : operands.subspan(is_predicate ? 1 : 0)) {
+    if (operand == nullptr) continue;
+    if (dtype.value_or(operand->dtype) != operand->dtype) return std::nullopt;
+    dtype = operand->dtype;
   }
   if (!dtype || (*dtype == compute && compute == DType::kFloat32)) return dtype;
-  const bool is_16_bit = is_floating(*dtype) && size_of(*dtype) == 2 && compute == DType::kFloat32;
+  const bool is_16_bit = is_16_bit_float(*dtype) && compute == DType::kFloat32;
   return (is_16_bit || *dtype == compute) && loop.count() >= kLeastForRareProgram ? dtype
                                                                                   : std::nullopt;
+}
+
+VectorMapParams plan_vectors(const Loop& loop, std::span<const Tensor* const> operands, DType dtype,
+                             bool is_dense) {
+  const int lanes = is_dense || has_rows_of_vectors(loop, operands, dtype) ? lanes_of(dtype) : 1;
+  const int64_t vectors = lanes > 1 ? loop.count() / lanes : 0;
+  VectorMapParams params{vectors, static_cast<unsigned>(loop.count() - vectors * lanes),
+                         is_dense ? 1 : 0, operands[0]->data()};
+  if (is_dense) {
+    std::ranges::fill(params.walk.sizes, short_divisor(lanes));
+    std::ranges::fill(params.walk.strides[0], 1);
+  } else {
+    plan_walk(params.walk, loop, lanes, 0, static_cast<int>(operands.size()));
+  }
+  return params;
 }
 
 void run_map(CudaBackend& device, const family::Map& call) {
@@ -74,11 +106,14 @@ void run_map(CudaBackend& device, const family::Map& call) {
     return device.launcher().launch(kBasicFile.program(call.compute), "map_basic",
                                     Grid::over(out.size()), params);
   }
-  if (const std::optional<DType> dtype = dense_dtype(call.formula, call.compute, loop, operands)) {
-    DenseMapParams params{out.size(), out.data()};
+  const std::optional<DType> dtype = vector_dtype(call.formula, call.compute, loop, operands);
+  const bool is_dense = dtype && is_dense_and_aligned(loop, operands);
+  if (is_dense || (dtype && is_short(loop, 0, operands.size()))) {
+    VectorMapParams params = plan_vectors(loop, operands, *dtype, is_dense);
     describe_inputs(params.inputs);
     return device.launcher().launch(kMapFile.program(*dtype, call.formula.op, call.formula.part),
-                                    "map_dense", Grid::over_vectors(out.size(), *dtype), params);
+                                    "map_vectors", Grid::over(params.vectors + params.singles),
+                                    params);
   }
   StridedMapParams params{destination_of(out)};
   describe_inputs(params.inputs);

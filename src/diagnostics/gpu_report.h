@@ -31,14 +31,22 @@ struct LibraryFinding {
   std::string reason;  // for the rejection
 };
 
+struct FastPathFinding {
+  std::string name;    // "float16 products"
+  std::string status;  // "on", "untried", "unavailable: REASON" or "failed: REASON"
+};
+
 struct CardFinding {
   std::string name;
   int architecture = 0;
   int64_t bytes = 0;
   std::string target;       // what the kernels are compiled for
   std::string convolution;  // what does it
-  bool works = false;       // it has passed its self-test
+  int64_t cudnn_runs = 0;   // in this process, with those of the self-test
+  int64_t cudnn_failures = 0;
+  bool works = false;  // it has passed its self-test
   std::optional<Problem> problem;
+  std::vector<FastPathFinding> fast_paths;
 };
 
 struct FolderFinding {

@@ -1,4 +1,4 @@
-// One card's context and its one stream, and the checking of every status.
+// One card's context and its main stream, and the checking of every status.
 //
 // After a fault the driver fails whatever comes next, in any later call. The first such failure is
 // latched here, and everything after it throws the same error, so no read can return data.
@@ -8,12 +8,18 @@
 #include <mutex>
 
 #include "base/device.h"
+#include "base/log.h"
 #include "cuda/device/libraries.h"
 
 namespace tn::cuda {
 
 inline driver::Address address_of(const void* pointer) {
   return reinterpret_cast<uintptr_t>(pointer);
+}
+
+// A library that fails on many shapes is worth only a few warnings.
+inline LogLevel level_of_failure(int64_t number) {
+  return number <= 8 ? LogLevel::kWarn : LogLevel::kDebug;
 }
 
 class Context {

@@ -2,12 +2,10 @@
 
 #include "base/log.h"
 #include "base/switches.h"
+#include "cuda/device/plans.h"
 
 namespace tn::cuda {
 namespace {
-
-// A workspace may take this share of the card. Using free memory would make results vary.
-constexpr int64_t kWorkspaceShare = 16;
 
 int plainest_algorithm(ConvolutionPass pass) {
   if (pass == ConvolutionPass::kForward) return cudnn::kForwardPrecomputed;
@@ -72,7 +70,11 @@ CudnnConvolutions::Plan CudnnConvolutions::make_plan(ConvolutionPass pass,
     const cudnn::Status status =
         rank(handle_, first, second, convolution, result, room, &given, candidates.data());
     candidates.resize(status == cudnn::kSuccess ? std::clamp(given, 0, room) : 0);
-    candidates.push_back({.algo = plainest_algorithm(pass), .determinism = cudnn::kDeterministic});
+    // The manual calls this one deterministic, but cuDNN's own verdict on this shape comes first.
+    if (const int plainest = plainest_algorithm(pass);
+        std::ranges::count(candidates, plainest, &cudnn::Candidate::algo) == 0) {
+      candidates.push_back({.algo = plainest, .determinism = cudnn::kDeterministic});
+    }
     for (const cudnn::Candidate& candidate : candidates) {
       if (std::ranges::count(plan.algorithms, candidate.algo, &Algorithm::number) > 0) continue;
       size_t bytes = 0;
@@ -80,7 +82,7 @@ CudnnConvolutions::Plan CudnnConvolutions::make_plan(ConvolutionPass pass,
           (geometry.tf32 || is_direct(pass, candidate.algo)) &&
           measure(handle_, first, second, convolution, result, candidate.algo, &bytes) ==
               cudnn::kSuccess &&
-          bytes <= static_cast<size_t>(context_.card().bytes / kWorkspaceShare)) {
+          bytes <= workspace_.cap()) {
         plan.algorithms.push_back({candidate.algo, bytes});
       }
     }
@@ -106,14 +108,13 @@ cudnn::Status CudnnConvolutions::execute(ConvolutionPass pass, const CudnnDescri
                                          Algorithm algorithm,
                                          const ConvolutionTensors& tensors) const {
   const auto& [x, weight, y] = tensors;
-  const Storage workspace(x.backend(), static_cast<int64_t>(algorithm.workspace));
   const auto call = [&](auto function, auto first, const Tensor& first_data, auto second,
                         const Tensor& second_data, auto result, const Tensor& result_data) {
     return with_floating_type(x.dtype, [&]<class T>(T /*type*/) {
       const T one = 1;
       const T zero = 0;
       return function(handle_, &one, first, first_data.data(), second, second_data.data(),
-                      descriptors.convolution(), algorithm.number, workspace.data(),
+                      descriptors.convolution(), algorithm.number, workspace_.data(),
                       algorithm.workspace, &zero, result, result_data.data());
     });
   };
@@ -127,6 +128,20 @@ cudnn::Status CudnnConvolutions::execute(ConvolutionPass pass, const CudnnDescri
   }
   return call(cudnn_->cudnnConvolutionBackwardFilter, descriptors.x(), x, descriptors.y(), y,
               descriptors.weight(), weight);
+}
+
+bool CudnnConvolutions::has_room_for(size_t workspace) {
+  if (workspace_.reserve(workspace)) return true;
+  log(LogLevel::kWarn, context_.device(), " has no room for a workspace of ", workspace,
+      " bytes, so a convolution takes another algorithm, whose results may differ in rounding");
+  return false;
+}
+
+void CudnnConvolutions::note_failure(const std::string& reason, const ConvolutionTensors& tensors) {
+  context_.wait();
+  log(level_of_failure(++failures_), "cuDNN ", cudnn_->version, " failed a convolution of ",
+      tensors.x, " by ", tensors.weight, " on ", context_.device(),
+      ", so that shape takes a slower path: ", reason);
 }
 
 bool CudnnConvolutions::run(ConvolutionPass pass, const ConvolutionTensors& tensors,
@@ -146,6 +161,7 @@ bool CudnnConvolutions::run(ConvolutionPass pass, const ConvolutionTensors& tens
   }
   Plan& plan = place->second;
   for (; !plan.algorithms.empty(); plan.algorithms.erase(plan.algorithms.begin())) {
+    if (!has_room_for(plan.algorithms[0].workspace)) continue;
     cudnn::Status status = execute(pass, *plan.descriptors, plan.algorithms[0], tensors);
     // cuDNN loads a kernel on its first use, into memory that our cache may be holding.
     if (status != cudnn::kSuccess && !is_refusal(*cudnn_, status)) {
@@ -158,12 +174,59 @@ bool CudnnConvolutions::run(ConvolutionPass pass, const ConvolutionTensors& tens
       return true;
     }
     if (is_refusal(*cudnn_, status)) continue;
-    // If the card itself has failed, this throws. Otherwise the fallback overwrites the result.
-    context_.wait();
-    turn_off(text("a convolution gave ", cudnn_->cudnnGetErrorString(status)));
+    note_failure(cudnn_->describe(status), tensors);
+    plan.algorithms.clear();
     break;
   }
   return false;
+}
+
+std::optional<GraphPlan>& CudnnConvolutions::graph_plan(ConvolutionPass pass,
+                                                        const ConvolutionGeometry& geometry) {
+  const std::pair key(pass, geometry);
+  if (const auto known = graph_plans_.find(key); known != graph_plans_.end()) return known->second;
+  if (graph_plans_.size() == kMostPlans) {
+    context_.wait();
+    graph_plans_.clear();
+  }
+  std::optional<GraphPlan>& plan = graph_plans_[key];
+  try {
+    plan.emplace(*cudnn_, GraphTarget{handle_, nullptr, workspace_.cap()}, pass, geometry);
+  } catch (const Error& refusal) {
+    log(LogLevel::kDebug, "cuDNN's graph API declines a convolution: ", refusal.what());
+  }
+  return plan;
+}
+
+Tensor CudnnConvolutions::run_graph(const ConvolutionCall& call) {
+  const DType dtype = call.first.dtype;
+  const auto [x_shape, weight_shape, y_shape] =
+      call.cast_as<std::array<Dims, 3>>(call.first.shape, call.second.shape, call.result_shape);
+  const std::optional<ConvolutionGeometry> geometry =
+      ConvolutionGeometry::of(dtype, x_shape, weight_shape, y_shape, call.window, true);
+  if (!geometry) return {};
+
+  const Context::Current current(context_);
+  const std::lock_guard lock(mutex_);
+  std::optional<GraphPlan>& plan = graph_plan(call.pass, *geometry);
+  if (!plan) return {};
+  const Dims order = channels_last_order(x_shape.size());
+  Tensor result = empty(call.result_shape, dtype, call.first.backend(), order);
+  const auto tensors = call.cast_as<ConvolutionTensors>(
+      dense_and_aligned(call.first, order), dense_and_aligned(call.second, order), result);
+  for (int attempt = 0; attempt < 2 && has_room_for(plan->workspace()); ++attempt) {
+    try {
+      plan->execute(handle_, tensors, workspace_.data());
+      ++runs_;
+      context_.note_launch("a cuDNN convolution");
+      return result;
+    } catch (const Error& failure) {
+      if (attempt == 0) result.backend().allocator().trim();
+      if (attempt == 1) note_failure(failure.what(), tensors);
+    }
+  }
+  plan.reset();
+  return {};
 }
 
 }  // namespace tn::cuda

@@ -7,7 +7,7 @@ function(on_simulator name variables)
       TENON_CUDA_PATH_ONLY=1 TENON_CACHE_DIR=${sim}/images TENON_TEST_TARGETS=gpu
       TENON_TEST_LAYOUT_STEP=3 ${variables})
   set_tests_properties(gpu.${name} PROPERTIES ENVIRONMENT "${environment}" LABELS slow
-                       FAIL_REGULAR_EXPRESSION "simulated GPU: ;without cuDNN")
+                       FAIL_REGULAR_EXPRESSION "simulated GPU: ;without cuDNN;slower path")
 endfunction()
 
 on_simulator(selftest "" tenon_cli selftest gpu)
@@ -25,18 +25,20 @@ set(others [table]~[pointwise]~[networks])
 on_simulator(ops.strict.pointwise "${strict}" tenon_tests [pointwise])
 on_simulator(ops.strict.networks "${strict};TENON_TEST_LAYOUT_STEP=8" tenon_tests [networks])
 on_simulator(ops.strict.others "${strict};TENON_TEST_LAYOUT_STEP=8" tenon_tests ${others})
-on_simulator(ops.networks "" tenon_tests [networks])
+on_simulator(ops.networks TENON_SIM_FAULT=cudnn_spreads_nan tenon_tests [networks])
 on_simulator(ops.others "" tenon_tests ${others})
 set_tests_properties(gpu.ops.strict.pointwise gpu.ops.strict.networks gpu.ops.strict.others
                      gpu.ops.networks gpu.ops.others PROPERTIES COST 100)
-# Only convolution depends on cuDNN.
-on_simulator(ops.without_cudnn "TENON_CUDNN=0;${strict}" tenon_tests [networks] -c convolution)
+# Only convolutions and products depend on cuDNN or on tensor cores.
+on_simulator(ops.without_cudnn "TENON_CUDNN=0;TENON_TENSOR_CORES=0;${strict}" tenon_tests
+             "product ops")
 on_simulator(numerics "" tenon_tests [complex],[samplers])
 on_simulator(random_calls "TENON_VERIFY=1;${strict}" tenon_random_calls)
 
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
-foreach(topic back_end finding explaining)
+foreach(topic back_end finding explaining tensor_cores vector_kernels)
   add_test(NAME gpu.${topic} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${topic}.py)
   set_tests_properties(gpu.${topic} PROPERTIES ENVIRONMENT
                        "TENON_BUILD=${PROJECT_BINARY_DIR};${python_path}")
 endforeach()
+set_tests_properties(gpu.vector_kernels PROPERTIES LABELS slow)

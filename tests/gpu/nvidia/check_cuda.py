@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
+from count_instructions import check_instructions
 from lenet_compile_time import check_compile_time, lenet_programs
 from nvidia_wheels import PINS, SMALL_PARTS, Tree, trees
 from real_checks import (
@@ -17,6 +18,7 @@ from real_checks import (
     check_kernels,
     check_layouts,
     check_library,
+    check_plans,
 )
 
 Checks = dict[str, Callable[[], str]]
@@ -39,9 +41,11 @@ def compiler_checks(build: Path, tree: Tree, extent: str) -> Checks:
 def library_checks(build: Path, tree: Tree) -> Checks:
     return {
         "cublas_v2.h": partial(check_declarations, tree, "cublas"),
+        "cublasLt.h": partial(check_declarations, tree, "cublaslt"),
         "cudnn.h": partial(check_declarations, tree, "cudnn"),
         "cuBLAS": partial(check_library, build, tree, "cublas"),
         "cuDNN": partial(check_library, build, tree, "cudnn"),
+        "plans for ResNet-50": partial(check_plans, build, tree),
         "doctor": partial(check_doctor, build, tree),
     }
 
@@ -84,11 +88,17 @@ def time_lenet(build: Path) -> list[bool]:
     ]
 
 
+def count_instructions(build: Path) -> list[bool]:
+    tree = trees(build)[-1]
+    tree.install("nvrtc")
+    return [passes(tree, "hot kernels", partial(check_instructions, build, tree))]
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, required=True)
     parser.add_argument("--jobs", type=int, default=1)
-    parser.add_argument("tier", choices=["default", "all", "lenet"])
+    parser.add_argument("tier", choices=["default", "all", "lenet", "instructions"])
     options = parser.parse_args()
     build = options.build.resolve()
     for tree in trees(build):
@@ -96,6 +106,8 @@ def main() -> int:
     try:
         if options.tier == "lenet":
             results = time_lenet(build)
+        elif options.tier == "instructions":
+            results = count_instructions(build)
         else:
             results = run_checks(build, options.jobs, everything=options.tier == "all")
     except (CheckError, subprocess.CalledProcessError) as error:

@@ -132,6 +132,7 @@ void submit(Queue& queue, Work* work) { append(queue, {std::unique_ptr<Work>(wor
 
 void launch(Queue& queue, Work* work) {
   count("launches");
+  count(work->name);
   if (take_fault("sticky")) {
     Work* fault = new InjectedFault;
     fault->name = work->name;
@@ -207,6 +208,16 @@ SIM_API int sim_cuEventRecord(void* handle, void* stream) {
     Queue& queue = queue_of(*event.context, stream);
     submit(queue, nullptr);
     event.mark = end_of(queue);
+  });
+}
+
+// Asking runs nothing, so an event is reached only once something has waited for it.
+SIM_API int sim_cuEventQuery(void* handle) {
+  return enter(__func__, [&] {
+    const Event& event = driver_object<Event>(handle);
+    require_healthy(*event.context);
+    const auto found = queues.find(event.mark.queue);
+    if (found != queues.end() && found->second.finished < event.mark.position) fail(Cu::kNotReady);
   });
 }
 

@@ -33,6 +33,7 @@ ENTRY(cuStreamWaitEvent)
 ENTRY(cuStreamDestroy_v2)
 ENTRY(cuEventCreate)
 ENTRY(cuEventRecord)
+ENTRY(cuEventQuery)
 ENTRY(cuEventSynchronize)
 ENTRY(cuEventDestroy_v2)
 ENTRY(cuModuleLoadData)
@@ -80,9 +81,34 @@ ENTRY(cublasSgemmStridedBatched)
 ENTRY(cublasDgemmStridedBatched)
 #endif
 
+#ifdef SIM_CUBLAS_LT
+ENTRY(cublasLtCreate)
+ENTRY(cublasLtMatmulDescCreate)
+ENTRY(cublasLtMatmulDescDestroy)
+ENTRY(cublasLtMatmulDescSetAttribute)
+ENTRY(cublasLtMatrixLayoutCreate)
+ENTRY(cublasLtMatrixLayoutDestroy)
+ENTRY(cublasLtMatrixLayoutSetAttribute)
+ENTRY(cublasLtMatmulPreferenceCreate)
+ENTRY(cublasLtMatmulPreferenceDestroy)
+ENTRY(cublasLtMatmulPreferenceSetAttribute)
+ENTRY(cublasLtMatmulAlgoGetHeuristic)
+ENTRY(cublasLtMatmul)
+#endif
+
 #ifdef SIM_CUDNN_VERSIONS
-ENTRY(cudnnGetVersion)
-ENTRY(cudnnGetCudartVersion)
+ENTRY_RETURNING(cudnnGetVersion, SIM_VERSION)
+ENTRY_RETURNING(cudnnGetCudartVersion, SIM_CUDA)
+#endif
+
+#ifdef SIM_CUDNN_9
+ENTRY(cudnnGetLastErrorString)
+ENTRY(cudnnBackendCreateDescriptor)
+ENTRY(cudnnBackendDestroyDescriptor)
+ENTRY(cudnnBackendSetAttribute)
+ENTRY(cudnnBackendGetAttribute)
+ENTRY(cudnnBackendFinalize)
+ENTRY(cudnnBackendExecute)
 #endif
 
 #ifdef SIM_CUDNN
