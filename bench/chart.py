@@ -1,4 +1,4 @@
-"""Draws the networks' times, relative to Tenon's, from a file that ./run bench --json saved."""
+"""Draws the networks' or the models' times, relative to Tenon's, from a file that ./run bench --json saved."""
 
 import argparse
 import json
@@ -13,7 +13,7 @@ from measure import BUSY, Result
 from report import contenders
 
 WIDTH, MARGIN, TOP = 720, 20, 76
-PLOT_LEFT, PLOT_WIDTH = 210, 440
+PLOT_LEFT, PLOT_WIDTH = 230, 420
 BAR, ROW, GROUP_GAP = 14, 20, 16
 
 INK, MUTED, GRID = "#1f2328", "#59636e", "#e1e4e8"
@@ -23,13 +23,21 @@ TENON_FILL, RIVAL_FILL = "#1a6fd4", "#aab4bf"
 Ratios = dict[str, dict[str, list[float]]]
 
 
-def network_ratios(saved: dict[str, Any]) -> Ratios:
+TITLES = {
+    "networks": "Time of a training step, relative to Tenon (shorter is faster)",
+    "models": "Time of an inference, relative to Tenon (past 1, Tenon is faster)",
+}
+
+
+def ratios_in(saved: dict[str, Any], group: str) -> Ratios:
     ratios = {}
     for measurement in saved["measurements"]:
-        if measurement["group"] == "networks":
+        if measurement["group"] == group:
             results = [Result(**each) for each in measurement["results"] if each["variant"] != BUSY]
             ratios[measurement["case"]["name"]] = {
                 result.engine: result.over(results[0]) for result in contenders(results)
+                # With so many models, Tenon's own bars would only repeat the line at 1.
+                if group == "networks" or result.engine != TENON
             }
     return ratios
 
@@ -55,7 +63,7 @@ def bar(engine: str, ratios: list[float], middle: float, scale: float) -> list[s
     ]
 
 
-def draw(ratios: Ratios, machine: str) -> str:
+def draw(ratios: Ratios, title: str, machine: str) -> str:
     longest = max(max(rounds) for engines in ratios.values() for rounds in engines.values())
     tick = next(step for step in (1, 2, 5, 10, 20, 50, longest) if longest / step <= 8)
     ticks = math.ceil(longest / tick)
@@ -67,16 +75,16 @@ def draw(ratios: Ratios, machine: str) -> str:
         for engine, rounds in engines.items():
             bars += bar(engine, rounds, y + ROW / 2, scale)
             y += ROW
-        y += GROUP_GAP
+        y += GROUP_GAP if len(engines) > 1 else 0
+    y += GROUP_GAP if len(engines) == 1 else 0
 
     grid = []
     for index in range(ticks + 1):
         x = PLOT_LEFT + index * tick * scale
-        grid.append(line(x, TOP - 4, x, y - GROUP_GAP + 4, GRID))
+        grid.append(line(x, TOP - 4, x, y - GROUP_GAP + 4, MUTED if index * tick == 1 else GRID))
         grid.append(text(x, y + 4, f"{index * tick:g}", f'text-anchor="middle" fill="{MUTED}"'))
 
     height = y + MARGIN
-    title = "Time of a training step, relative to Tenon (shorter is faster)"
     subtitle = f"{machine}. Bars are medians; lines span the rounds."
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}"'
@@ -96,16 +104,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", type=Path, help="the saved JSON file")
     parser.add_argument("chart", type=Path, help="the SVG file to write")
+    parser.add_argument("--group", choices=TITLES, default="networks", help="(default: networks)")
     options = parser.parse_args()
     try:
         saved = json.loads(options.results.read_text(encoding="utf-8"))
     except (OSError, ValueError) as error:
         parser.error(f"cannot read {options.results}: {error}")
-    ratios = network_ratios(saved)
+    ratios = ratios_in(saved, options.group)
     if not ratios:
-        parser.error(f"{options.results} has no result for any of the networks")
+        parser.error(f"{options.results} has no result for any of the {options.group}")
     machine = f"{saved['cpu']}; threads: {saved['threads']}"
-    options.chart.write_text(draw(ratios, machine), encoding="utf-8")
+    options.chart.write_text(draw(ratios, TITLES[options.group], machine), encoding="utf-8")
 
 
 if __name__ == "__main__":

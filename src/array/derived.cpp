@@ -51,7 +51,7 @@ DerivedKey derived_key(const void* method, const Tensor& source) {
 }
 
 Recollection recall_derived(const Storage& source, const DerivedKey& key) {
-  if (source.is_borrowed()) return {};
+  if (source.is_exposed()) return {};
   DerivedTable& table = derived_table();
   source.note_derived();
   const std::lock_guard lock(table.mutex);

@@ -39,6 +39,7 @@ Storage::Storage(Backend& backend, const Loan& loan)
                          .id = next_buffer_id(),
                          .data = const_cast<std::byte*>(loan.data),
                          .owners = 2,
+.is_exposed = true,
                          .loan = loan}) {}
 
 void Storage::forget_derived() const noexcept {
@@ -47,10 +48,10 @@ void Storage::forget_derived() const noexcept {
 }
 
 void Storage::release() noexcept {
-  const bool is_lent = is_borrowed();
-  if (buffer_->owners.fetch_sub(1, std::memory_order_acq_rel) != (is_lent ? 2 : 1)) return;
+  const bool is_borrowed = buffer_->loan.give_back != nullptr;
+  if (buffer_->owners.fetch_sub(1, std::memory_order_acq_rel) != (is_borrowed ? 2 : 1)) return;
   if (buffer_->has_derived.load(std::memory_order_relaxed)) forget_derived();
-  if (is_lent) {
+  if (is_borrowed) {
     buffer_->loan.give_back(buffer_->loan.context);
   } else {
     buffer_->backend->allocator().free(buffer_->data, buffer_->bytes);

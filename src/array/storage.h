@@ -45,7 +45,6 @@ class Storage {
   std::byte* data() const { return buffer_->data; }
   // 0 for borrowed memory.
   int64_t bytes() const { return buffer_->bytes; }
-  bool is_borrowed() const { return buffer_->loan.give_back != nullptr; }
   int owners() const { return buffer_->owners.load(std::memory_order_acquire); }
 
   // No other buffer ever has this number, though it may later have the same address. Together, the
@@ -57,6 +56,12 @@ class Storage {
   void note_write() const {
     ++buffer_->version;
     if (buffer_->has_derived.load(std::memory_order_relaxed)) forget_derived();
+  }
+  // Whether other code has the address, and so may write with no change to the version.
+  bool is_exposed() const { return buffer_->is_exposed.load(std::memory_order_relaxed); }
+  void expose() const {
+    buffer_->is_exposed.store(true, std::memory_order_relaxed);
+    forget_derived();
   }
   // For derived.h, whose data must go with a write or the last owner.
   void note_derived() const { buffer_->has_derived.store(true, std::memory_order_relaxed); }
@@ -70,6 +75,7 @@ class Storage {
     uint64_t version = 0;
     std::atomic<int> owners{1};
     std::atomic<bool> has_derived{false};
+    std::atomic<bool> is_exposed{false};
     Loan loan{};
   };
 

@@ -16,7 +16,7 @@ std::optional<std::vector<Tensor>> plain_tensors(const Arrays& arrays) {
   for (const Array& array : arrays) {
     if (!array.defined() || array.is_sequence() || array.tracked()) return std::nullopt;
     tensors.push_back(array.variable()->snapshot(false).untracked());
-    if (tensors.back().storage.is_borrowed()) return std::nullopt;
+    if (tensors.back().storage.is_exposed()) return std::nullopt;
   }
   return tensors;
 }

@@ -47,6 +47,18 @@ class ImportTest(unittest.TestCase):
                     assert_array_equal(to_numpy(call("multiply", shared, shared)), x * x)
                     assert_array_equal(to_numpy(call("sum", shared)), x.sum())
 
+    def test_a_product_sees_the_other_side_write_to_a_weight(self):
+        x, lent = from_numpy(np.ones((8, 64), np.float32)), np.ones((64, 64), np.float32)
+        own = from_numpy(lent)
+        for _ in range(3):
+            call("linear", x, own)
+        for weight, memory in ((from_dlpack(lent), lent), (own, np.from_dlpack(Offer(own)))):
+            for _ in range(3):
+                assert_array_equal(to_numpy(call("linear", x, weight)), 64)
+            # As PyTorch would, whatever the mark says.
+            ctypes.memset(memory.ctypes.data, 0, memory.nbytes)
+            assert_array_equal(to_numpy(call("linear", x, weight)), 0)
+
     def test_memory_is_shared_unless_a_copy_is_asked_for(self):
         for form in (0, LEGACY):
             x = cube()

@@ -14,6 +14,8 @@ struct Matmul {
   In b;
   DType dtype = a->dtype;
   Epilogue epilogue = {};
+  // False if b is known not to be a weight in inference, which a back end might keep packed.
+  bool b_may_return = true;
 
   Dims result_shape() const {
     Dims shape = a->shape;

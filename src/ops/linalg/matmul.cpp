@@ -22,8 +22,10 @@ Dims with_matrix(Dims batch, int64_t rows, int64_t columns) {
   return batch;
 }
 
+enum class Use { kForward, kGradient };
+
 // For stacks of matrices whose batch axes broadcast.
-Tensor multiply(const Tensor& a, const Tensor& b, const Tensor& bias, DType dtype) {
+Tensor multiply(const Tensor& a, const Tensor& b, const Tensor& bias, DType dtype, Use use) {
   const Dims batch = broadcast_shapes(batch_of(a), batch_of(b));
   const int64_t rows = a.shape[a.rank() - 2];
   const int64_t depth = a.shape.back();
@@ -36,7 +38,7 @@ Tensor multiply(const Tensor& a, const Tensor& b, const Tensor& bias, DType dtyp
   return a.backend().run(family::Matmul{view::broadcast(a, with_matrix(batch, rows, depth)),
                                         view::broadcast(b, with_matrix(batch, depth, columns)),
                                         dtype,
-                                        {bias}});
+                                        {bias}, use == Use::kForward});
 }
 
 bool is_column_major(const Tensor& matrices) {
@@ -44,7 +46,7 @@ bool is_column_major(const Tensor& matrices) {
          matrices.strides[matrices.rank() - 2] == 1;
 }
 
-Value product(const Value& a, const Value& b, const Value& bias, DType dtype);
+Value product(const Value& a, const Value& b, const Value& bias, DType dtype, Use use = Use::kForward);
 
 // Sets an input's gradient to a times b. It comes out in that input's layout, so that an optimiser
 // need not copy it, and is not rounded to 16 bits if a broadcast is still to be summed.
@@ -52,13 +54,13 @@ void set_product(Backward& back, size_t input, bool column_major, const Value& a
   const Dims& shape = back.shape_of(input);
   const bool is_summed = Dims(Ints(shape).first(shape.size() - 2)) != batch_of(back.grad);
   const DType dtype = is_summed ? compute_type(back.grad.dtype) : back.grad.dtype;
-  back.set(input, column_major ? transposed(product(transposed(b), transposed(a), {}, dtype))
-                               : product(a, b, {}, dtype));
+  back.set(input, column_major ? transposed(product(transposed(b), transposed(a), {}, dtype, Use::kGradient))
+                               : product(a, b, {}, dtype, Use::kGradient));
 }
 
-Value product(const Value& a, const Value& b, const Value& bias, DType dtype) {
+Value product(const Value& a, const Value& b, const Value& bias, DType dtype, Use use) {
   return record(
-      multiply(a, b, bias, dtype), {saved(a, b.tracked()), saved(b, a.tracked()), bias},
+      multiply(a, b, bias, dtype, use), {saved(a, b.tracked()), saved(b, a.tracked()), bias},
       [a_by_columns = is_column_major(a), b_by_columns = is_column_major(b)](Backward& back) {
         if (back.needs(0)) set_product(back, 0, a_by_columns, back.grad, transposed(back.input(1)));
         if (back.needs(1)) set_product(back, 1, b_by_columns, transposed(back.input(0)), back.grad);
