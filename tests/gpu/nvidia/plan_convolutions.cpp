@@ -72,9 +72,8 @@ std::set<Layer> resnet50_layers() {
   return layers;
 }
 
-// Gives the workspace.
-size_t plan(const Cudnn& cudnn, const GraphTarget& target, const Layer& layer, ConvolutionPass pass,
-            DType dtype) {
+GraphPlan plan(const Cudnn& cudnn, const GraphTarget& target, const Layer& layer,
+               ConvolutionPass pass, DType dtype) {
   const auto [channels, side, filters, size, stride] = layer;
   const Window window{{size, size}, {stride, stride}, {size / 2, size / 2}, {1, 1}};
   try {
@@ -82,12 +81,12 @@ size_t plan(const Cudnn& cudnn, const GraphTarget& target, const Layer& layer, C
         dtype, {kBatch, channels, side, side}, {filters, channels, size, size},
         {kBatch, filters, side / stride, side / stride}, window, true);
     if (!geometry) fail(ErrorKind::kInternal, "it has no geometry");
-    const GraphPlan made(cudnn, target, pass, *geometry);
+    GraphPlan made(cudnn, target, pass, *geometry);
     if (made.has_note(cudnn::kVaries)) fail(ErrorKind::kInternal, "its engine varies");
-    if (dtype != DType::kFloat32 && !made.has_note(cudnn::kUsesTensorCores)) {
+    if (dtype == DType::kFloat16 && !made.has_note(cudnn::kUsesTensorCores)) {
       fail(ErrorKind::kInternal, "its engine uses no tensor cores");
     }
-    return made.workspace();
+    return made;
   } catch (const Error& error) {
     fail(ErrorKind::kInternal, "pass ", static_cast<int>(pass), " of the ", dtype, " layer ",
          Dims(layer), ": ", error.what());
@@ -103,16 +102,20 @@ void plan_for(const Cudnn& cudnn, const Model& model) {
   for (const DType dtype : {DType::kFloat16, DType::kBfloat16, DType::kFloat32}) {
     if (dtype != DType::kFloat16 && model.architecture < 80) continue;
     int plans = 0;
+    int on_tensor_cores = 0;
     size_t workspace = 0;
     for (const Layer& layer : resnet50_layers()) {
       for (const ConvolutionPass pass :
            {ConvolutionPass::kForward, ConvolutionPass::kGradX, ConvolutionPass::kGradWeight}) {
-        workspace = std::max(workspace, plan(cudnn, target, layer, pass, dtype));
+        const GraphPlan made = plan(cudnn, target, layer, pass, dtype);
+        workspace = std::max(workspace, made.workspace());
+        if (made.has_note(cudnn::kUsesTensorCores)) ++on_tensor_cores;
         ++plans;
       }
     }
-    std::puts(text(model.name, ", ", dtype, ": ", plans, " plans, with a workspace of ",
-                   static_cast<int64_t>(workspace >> 20), " MiB")
+    std::puts(text(model.name, ", ", dtype, ": ", plans, " plans, ", on_tensor_cores,
+                   " on tensor cores, with a workspace of ", static_cast<int64_t>(workspace >> 20),
+                   " MiB")
                   .c_str());
   }
 }

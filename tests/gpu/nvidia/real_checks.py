@@ -59,7 +59,7 @@ def check_plans(build: Path, tree: Tree) -> str:
     if tree.version("cudnn")[0] == "8":
         return "not tried, as Tenon uses the graph API only from cuDNN 9 on"
     plans = output_of(build / "bin" / "tenon_plan_convolutions", *tree.libraries("cudnn"))
-    return f"all are deterministic, and those in 16 bits use tensor cores\n{plans}"
+    return f"all are deterministic, and those in float16 use tensor cores\n{plans}"
 
 
 def check_doctor(build: Path, tree: Tree) -> str:
