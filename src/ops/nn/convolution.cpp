@@ -1,7 +1,10 @@
 // Convolution, which as in every deep-learning library is a cross-correlation, and its transpose.
 #include "array/families/convolve.h"
+#include "dispatch/precision.h"
 #include "dispatch/registry.h"
+#include "ops/core/pointwise.h"
 #include "ops/core/promotion.h"
+#include "ops/core/shapes.h"
 #include "ops/indexing/padding.h"
 #include "ops/nn/convolution_passes.h"
 #include "ops/nn/finish.h"
@@ -37,7 +40,13 @@ Value convolution(const Value& x, const Value& weight, const Value& bias, Ints s
                   Ints dilation, int64_t groups) {
   const DType dtype = floating_dtype({&x, &weight, &bias});
   const Window window = window_of(x, weight, stride, padding, dilation);
-  return convolve(x, weight, bias, window, convolved_shape(x, weight, bias, window, groups), dtype);
+  const Dims shape = convolved_shape(x, weight, bias, window, groups);
+  if (!bias.defined() || !MixedPrecisionScope::is_on()) {
+    return convolve(x, weight, bias, window, shape, dtype);
+  }
+  // To round only once, a GPU would have to leave its 16-bit kernels.
+  return convolve(x, weight, {}, window, shape, dtype) +
+         reshape_to(bias, with_size(Dims(shape.size(), 1), 1, shape[1]));
 }
 
 Value fused_convolution(const Value& x, const Value& weight, const Value& bias, Ints stride,
