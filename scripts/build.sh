@@ -154,8 +154,16 @@ install_rival() {
   fi
 }
 
+run_op_bench() {
+  need engine python
+  install_rival pytorch
+  exclusively build_targets tenon
+  exec "$build/venv/bench/bin/python" "$root/bench/ops.py" --library "$build/lib/libtenon.so" "$@"
+}
+
 run_bench() {
   local bench=(python3 "$root/bench/bench.py") needs rival
+  [[ ${1:-} != ops ]] || run_op_bench "${@:2}"
   need python
   # This pass only reads the arguments, so a slip or --help costs no build and no download.
   needs=$("${bench[@]}" --print-needs "$@")
