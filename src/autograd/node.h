@@ -48,6 +48,8 @@ struct Recipe {
   std::vector<Input> inputs;
   BackwardFunction backward;
   std::vector<Tensor> saved_results;
+  // For a joint node that saves nothing: no pass releases it, so each result can have its own pass.
+  bool is_lasting = false;
 };
 
 // The call that made a node, for its gradient's messages and for the profiler.

@@ -13,6 +13,15 @@ Recipe recipe_of(Sources inputs, BackwardFunction backward) {
   return recipe;
 }
 
+std::vector<Value> join(std::vector<Value> results, Recipe recipe) {
+  const auto count = static_cast<int>(results.size());
+  const auto joint = std::make_shared<Node>(count, std::move(recipe));
+  for (int place = 0; place < count; ++place) {
+    results[place] = joint_result(results[place], joint, place);
+  }
+  return results;
+}
+
 }  // namespace
 
 std::vector<Source> sources_of(Values inputs, bool are_saved) {
@@ -34,12 +43,14 @@ std::vector<Value> record_jointly(std::vector<Value> results, Sources inputs,
   if (results.empty() || !any_tracked(inputs)) return results;
   Recipe recipe = recipe_of(inputs, std::move(backward));
   if (saves == Saves::kResult) recipe.saved_results.assign(results.begin(), results.end());
-  const auto count = static_cast<int>(results.size());
-  const auto joint = std::make_shared<Node>(count, std::move(recipe));
-  for (int place = 0; place < count; ++place) {
-    results[place] = joint_result(results[place], joint, place);
-  }
-  return results;
+  return join(std::move(results), std::move(recipe));
+}
+
+std::vector<Value> record_pieces(std::vector<Value> pieces, const Value& whole,
+                                 BackwardFunction backward) {
+  if (pieces.empty() || !whole.tracked()) return pieces;
+  return join(std::move(pieces),
+              {.inputs = {{whole.node}}, .backward = std::move(backward), .is_lasting = true});
 }
 
 Value tracked_anyway(const Value& value) {

@@ -55,6 +55,11 @@ Value record(Tensor result, std::initializer_list<Source> inputs, Function backw
 std::vector<Value> record_jointly(std::vector<Value> results, Sources inputs,
                                   BackwardFunction backward, Saves saves = Saves::kInputsOnly);
 
+// The same for views of `whole`, whose backward function saves nothing. A pass through one piece
+// leaves the others' history whole.
+std::vector<Value> record_pieces(std::vector<Value> pieces, const Value& whole,
+                                 BackwardFunction backward);
+
 // For an op that is linear in its one input: `transpose(grad)` gives that input's gradient.
 template <class Transpose>
   requires std::same_as<std::invoke_result_t<Transpose, Value>, Value>

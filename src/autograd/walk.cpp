@@ -107,9 +107,10 @@ void Walk::run(std::span<Value> seeds, FunctionRef<void(const Node&, Value)> arr
 }
 
 void Walk::step(const NodePtr& node, Visit& visit) {
-  if (options_.holds_graph) {
+  const bool is_lasting = visit.recipe->is_lasting;
+  if (options_.holds_graph && !is_lasting) {
     hold(node);
-  } else if (!options_.keeps_graph && !options_.records) {
+  } else if (!options_.keeps_graph && !options_.records && !is_lasting) {
     node->release();
   }
   const std::vector<Recipe::Input>& inputs = visit.recipe->inputs;

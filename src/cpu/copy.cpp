@@ -5,6 +5,7 @@
 #include "array/loop.h"
 #include "cpu/convert.h"
 #include "cpu/cpu_backend.h"
+#include "cpu/runs.h"
 #include "cpu/simd/kernels.h"
 #include "cpu/thread_pool.h"
 
@@ -28,21 +29,24 @@ int crossing_axis(const Loop& loop) {
   return 0;
 }
 
-// A float32 transposition goes in square tiles, so that both sides use whole cache lines.
+// A transposition goes in square tiles, so that both sides use whole cache lines.
 void transpose(const Tensor& to, const Tensor& from, const Loop& loop, int axis) {
-  constexpr int64_t kSide = 64;
-  const int64_t tiles_along = divide_up(loop.size(0), kSide);
-  const int64_t tiles = tiles_along * divide_up(loop.size(axis), kSide);
+  const bool has_kernel = to.dtype == DType::kFloat32 && from.dtype == to.dtype;
+  // Without the kernel, a tile's lines must all stay in the L1 cache, even if they share a set.
+  const int64_t side = has_kernel ? 64 : std::max(16, 64 / size_of(from.dtype));
+  const int64_t tiles_along = divide_up(loop.size(0), side);
+  const int64_t tiles = tiles_along * divide_up(loop.size(axis), side);
   const int64_t planes = loop.count() / loop.size(0) / loop.size(axis);
-  const int64_t tile_size = std::min(kSide, loop.size(0)) * std::min(kSide, loop.size(axis));
+  const int64_t tile_size = std::min(side, loop.size(0)) * std::min(side, loop.size(axis));
   const auto kernel = gemm_kernels<float>().transpose;
+  const Converter convert = converter(to.dtype, from.dtype);
 
   parallel_ranges(planes * tiles, items_per_task(tile_size), [&](int64_t begin, int64_t end) {
     for (int64_t tile = begin; tile < end; ++tile) {
-      const int64_t along = tile % tiles % tiles_along * kSide;
-      const int64_t across = tile % tiles / tiles_along * kSide;
-      float* target = to.data<float>() + along + across * loop.stride(0, axis);
-      const float* source = from.data<float>() + along * loop.stride(1, 0) + across;
+      const int64_t along = tile % tiles % tiles_along * side;
+      const int64_t across = tile % tiles / tiles_along * side;
+      int64_t target = along + across * loop.stride(0, axis);
+      int64_t source = along * loop.stride(1, 0) + across;
       int64_t plane = tile / tiles;
       for (int other = 1; other < loop.rank(); ++other) {
         if (other == axis) continue;
@@ -50,8 +54,17 @@ void transpose(const Tensor& to, const Tensor& from, const Loop& loop, int axis)
         source += plane % loop.size(other) * loop.stride(1, other);
         plane /= loop.size(other);
       }
-      kernel(target, loop.stride(0, axis), source, loop.stride(1, 0),
-             std::min(kSide, loop.size(0) - along), std::min(kSide, loop.size(axis) - across));
+      const int64_t length = std::min(side, loop.size(0) - along);
+      const int64_t rows = std::min(side, loop.size(axis) - across);
+      if (has_kernel) {
+        kernel(to.data<float>() + target, loop.stride(0, axis), from.data<float>() + source,
+               loop.stride(1, 0), length, rows);
+        continue;
+      }
+      for (int64_t row = 0; row < rows; ++row) {
+        convert(to.data() + (target + row * loop.stride(0, axis)) * size_of(to.dtype), 1,
+                from.data() + (source + row) * size_of(from.dtype), loop.stride(1, 0), length);
+      }
     }
   });
 }
@@ -65,18 +78,16 @@ void run_copy(CpuBackend& /*device*/, const family::Copy& call) {
   const Tensor& from = call.from;
   const Loop loop{&to, &from};
   if (loop.count() == 0) return;
-  if (to.dtype == DType::kFloat32 && from.dtype == to.dtype) {
-    if (const int axis = crossing_axis(loop)) return transpose(to, from, loop, axis);
-  }
+  if (const int axis = crossing_axis(loop)) return transpose(to, from, loop, axis);
   const Converter convert = converter(to.dtype, from.dtype);
   std::byte* const target = to.data();
   const std::byte* const source = from.data();
   const int64_t to_size = size_of(to.dtype);
   const int64_t from_size = size_of(from.dtype);
   parallel_ranges(loop.count(), kTaskElements, [&](int64_t begin, int64_t end) {
-    loop.for_each_row(begin, end, [&](const Loop::Offsets& offsets, int64_t length) {
-      convert(target + offsets[0] * to_size, loop.stride(0, 0), source + offsets[1] * from_size,
-              loop.stride(1, 0), length);
+    for_each_run(loop, 2, begin, end, [&](const Run& run) {
+      convert(target + run.offsets[0] * to_size, loop.stride(0, run.axis),
+              source + run.offsets[1] * from_size, loop.stride(1, run.axis), run.count);
     });
   });
 }

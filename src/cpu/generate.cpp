@@ -3,24 +3,36 @@
 
 #include "array/families/generate.h"
 #include "cpu/cpu_backend.h"
+#include "cpu/simd/block_kernels.h"
 #include "cpu/thread_pool.h"
 #include "math/draws.h"
 
 namespace tn::cpu {
 namespace {
 
+// Two values for each counter of the block.
 template <class T>
-std::array<T, 2> draw_pair(const Draw& draw, int64_t index) {
-  const math::RandomPair pair = math::philox(draw.seed, draw.position + index);
+void make_values(T* values, const RandomKernels& kernels, const Draw& draw,
+                 const RandomBlock& block) {
+  const auto from_each = [&](const auto& sources, auto value_of) {
+    for (int64_t i = 0; i < kRandomBlock; ++i) {
+      values[2 * i] = value_of(sources[0][i]);
+      values[2 * i + 1] = value_of(sources[1][i]);
+    }
+  };
   if constexpr (std::is_integral_v<T>) {
-    return {math::integer_between(draw.first.integer(), draw.second.integer(), pair.bits[0]),
-            math::integer_between(draw.first.integer(), draw.second.integer(), pair.bits[1])};
+    from_each(block.bits, [low = draw.first.integer(), high = draw.second.integer()](
+                              uint64_t bits) { return math::integer_between(low, high, bits); });
   } else if (draw.distribution == Distribution::kNormal) {
-    const math::NormalPair normal = math::normal_pair(draw.first.real(), draw.second.real(), pair);
-    return {static_cast<T>(normal.values[0]), static_cast<T>(normal.values[1])};
+    double standard[2][kRandomBlock];
+    kernels.make_normal(standard, block);
+    from_each(standard, [mean = draw.first.real(), deviation = draw.second.real()](double value) {
+      return static_cast<T>(mean + deviation * value);
+    });
   } else {
-    return {math::uniform_between<T>(draw.first.real(), draw.second.real(), pair.bits[0]),
-            math::uniform_between<T>(draw.first.real(), draw.second.real(), pair.bits[1])};
+    from_each(block.bits, [low = draw.first.real(), high = draw.second.real()](uint64_t bits) {
+      return math::uniform_between<T>(low, high, bits);
+    });
   }
 }
 
@@ -43,15 +55,17 @@ void run_sequence(CpuBackend& /*device*/, const family::Sequence& call) {
 
 void run_random(CpuBackend& /*device*/, const family::Random& call) {
   const Tensor& out = call.out;
-  constexpr int64_t kPairsPerTask = 2048;
+  constexpr int64_t kStep = 2 * kRandomBlock;
+  constexpr int64_t kDrawsPerTask = 128 * kStep;
+  const RandomKernels& kernels = random_kernels();
   with_compute_type(out.dtype, [&]<class T>(T /*type*/) {
-    T* const values = out.data<T>();
-    const int64_t count = out.size();
-    parallel_ranges(divide_up(count, 2), kPairsPerTask, [&](int64_t begin, int64_t end) {
-      for (int64_t i = begin; i < end; ++i) {
-        const std::array<T, 2> pair = draw_pair<T>(call.draw, i);
-        values[2 * i] = pair[0];
-        if (2 * i + 1 < count) values[2 * i + 1] = pair[1];
+    parallel_ranges(out.size(), kDrawsPerTask, [&](int64_t begin, int64_t end) {
+      RandomBlock block;
+      T values[kStep];
+      for (int64_t at = begin; at < end; at += kStep) {
+        kernels.draw(block, call.draw.seed, call.draw.position + at / 2);
+        make_values(values, kernels, call.draw, block);
+        std::copy_n(values, std::min(kStep, end - at), out.data<T>() + at);
       }
     });
   });

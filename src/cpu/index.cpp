@@ -7,6 +7,7 @@
 #include "array/loop.h"
 #include "array/view.h"
 #include "cpu/cpu_backend.h"
+#include "cpu/runs.h"
 #include "cpu/thread_pool.h"
 
 namespace tn::cpu {
@@ -77,6 +78,15 @@ void scatter_with(const Tensor& to, const Tensor& indices, const Tensor& values,
 
 template <class T>
 void resolve(int64_t* out, const T* given, int64_t count, int64_t lowest, int64_t size) {
+  if constexpr (std::is_integral_v<T>) {
+    // Indices are nearly always from 0 to size - 1 already. Any other sets the top bit.
+    uint64_t outside = 0;
+    for (int64_t i = 0; i < count; ++i) {
+      const auto index = static_cast<uint64_t>(out[i] = given[i]);
+      outside |= index | (static_cast<uint64_t>(size) - 1 - index);
+    }
+    if (outside >> 63 == 0) return;
+  }
   for (int64_t i = 0; i < count; ++i) {
     const T index = given[i];
     if constexpr (std::is_floating_point_v<T>) {
@@ -104,6 +114,19 @@ Tensor run_resolve_indices(CpuBackend& /*device*/, const family::ResolveIndices&
   return out;
 }
 
+template <class T>
+void gather_run(T* out, int64_t out_stride, const T* from, int64_t from_stride,
+                const int64_t* indices, int64_t index_stride, int64_t step, int64_t count) {
+  if (out_stride == 1 && from_stride == 1 && index_stride == 0) {
+    std::memcpy(out, from + *indices * step, count * sizeof(T));
+  } else if (out_stride == 1 && from_stride == 0 && index_stride == 1 && step == 1) {
+    for (int64_t i = 0; i < count; ++i) out[i] = from[indices[i]];
+  } else {
+    for (int64_t i = 0; i < count; ++i)
+      out[i * out_stride] = from[i * from_stride + indices[i * index_stride] * step];
+  }
+}
+
 void run_gather(CpuBackend& /*device*/, const family::Gather& call) {
   const Tensor& out = call.out;
   const Tensor& from = call.from;
@@ -113,18 +136,11 @@ void run_gather(CpuBackend& /*device*/, const family::Gather& call) {
   const int64_t step = from.strides[call.axis];
   with_bits_of(out.dtype, [&]<class T>(T /*type*/) {
     parallel_ranges(loop.count(), kTaskElements, [&](int64_t begin, int64_t end) {
-      loop.for_each_row(begin, end, [&](const Loop::Offsets& offsets, int64_t length) {
-        T* target = out.data<T>() + offsets[0];
-        const T* source = from.data<T>() + offsets[1];
-        const int64_t* index = indices.data<int64_t>() + offsets[2];
-        if (loop.stride(0, 0) == 1 && loop.stride(1, 0) == 1 && loop.stride(2, 0) == 0) {
-          std::memcpy(target, source + *index * step, length * sizeof(T));
-          return;
-        }
-        for (int64_t i = 0; i < length; ++i) {
-          target[i * loop.stride(0, 0)] =
-              source[i * loop.stride(1, 0) + index[i * loop.stride(2, 0)] * step];
-        }
+      for_each_run(loop, 3, begin, end, [&](const Run& run) {
+        gather_run(out.data<T>() + run.offsets[0], loop.stride(0, run.axis),
+                   from.data<T>() + run.offsets[1], loop.stride(1, run.axis),
+                   indices.data<int64_t>() + run.offsets[2], loop.stride(2, run.axis), step,
+                   run.count);
       });
     });
   });

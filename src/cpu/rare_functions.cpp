@@ -5,19 +5,24 @@
 namespace tn::cpu {
 
 template <class T>
-void apply_to_each(UnaryFunction function, T* values, int64_t count) {
-  for (int64_t i = 0; i < count; ++i) values[i] = static_cast<T>(function(values[i]));
+void replace_nans(UnaryFunction function, T* rows, int64_t count) {
+  for (int64_t i = 0; i < count; ++i) {
+    if (std::isnan(rows[i])) rows[i] = static_cast<T>(function(rows[count + i]));
+  }
 }
 
 template <class T>
-void apply_to_each(BinaryFunction function, T* values, const T* others, int64_t count) {
-  for (int64_t i = 0; i < count; ++i) values[i] = static_cast<T>(function(values[i], others[i]));
+void replace_nans(BinaryFunction function, T* rows, int64_t count) {
+  for (int64_t i = 0; i < count; ++i) {
+    if (std::isnan(rows[i]))
+      rows[i] = static_cast<T>(function(rows[count + i], rows[2 * count + i]));
+  }
 }
 
-template void apply_to_each(UnaryFunction, float*, int64_t);
-template void apply_to_each(UnaryFunction, double*, int64_t);
-template void apply_to_each(BinaryFunction, float*, const float*, int64_t);
-template void apply_to_each(BinaryFunction, double*, const double*, int64_t);
+template void replace_nans(UnaryFunction, float*, int64_t);
+template void replace_nans(UnaryFunction, double*, int64_t);
+template void replace_nans(BinaryFunction, float*, int64_t);
+template void replace_nans(BinaryFunction, double*, int64_t);
 
 double log_gamma(double x) {
 #ifdef __linux__

@@ -1,5 +1,5 @@
-// Functions that have no vector form. They work in float64, one element at a time, and out of line,
-// so that all instruction sets share them.
+// Functions for the lanes that no vector form covers. They work in float64, one element at a time,
+// and out of line, so that all instruction sets share them.
 #pragma once
 
 #include <cstdint>
@@ -9,11 +9,12 @@ namespace tn::cpu {
 using UnaryFunction = double (*)(double);
 using BinaryFunction = double (*)(double, double);
 
-// Both replace the elements of `values`.
+// `rows` holds `count` results, and then as many of each operand. The results that are NaN are
+// computed again.
 template <class T>
-void apply_to_each(UnaryFunction function, T* values, int64_t count);
+void replace_nans(UnaryFunction function, T* rows, int64_t count);
 template <class T>
-void apply_to_each(BinaryFunction function, T* values, const T* others, int64_t count);
+void replace_nans(BinaryFunction function, T* rows, int64_t count);
 
 double log_gamma(double x);
 

@@ -12,7 +12,7 @@
 #include "array/view.h"
 #include "cpu/convert.h"
 #include "cpu/cpu_backend.h"
-#include "cpu/simd/kernels.h"
+#include "cpu/simd/block_kernels.h"
 #include "cpu/thread_pool.h"
 
 namespace tn::cpu {
@@ -25,6 +25,8 @@ constexpr int64_t kBlockAcross = 128;
 constexpr int64_t kColumnsAtOnce = 2048;
 // With fewer columns than this, folding across would leave most lanes idle.
 constexpr int64_t kLeastColumns = 4;
+// Fewer integers than this would not fill a block of the kernels that read them as they are stored.
+constexpr int64_t kLeastAsStored = 64;
 
 // Gives rows of a tensor as contiguous elements of the compute type, in place where they are so.
 template <class T>
@@ -37,6 +39,8 @@ class RowReader {
         load_(converter(compute_type(tensor.dtype), tensor.dtype)) {}
 
   bool is_direct(int64_t stride) const { return is_native_ && stride == 1; }
+
+  const void* address(int64_t offset) const { return data_ + offset * size_; }
 
   const T* read(int64_t offset, int64_t stride, int64_t count, T* buffer) const {
     if (is_direct(stride)) return reinterpret_cast<const T*>(data_) + offset;
@@ -79,8 +83,12 @@ int innermost(const Tensor& x, uint32_t axes) {
 template <class T>
 class Pass {
  public:
-  Pass(const FoldKernels<T>& kernels, const Tensor& x, int axis)
-      : kernels_(kernels), reader_(x), length_(x.shape[axis]), step_(x.strides[axis]) {
+  Pass(const FoldKernels<T>& kernels, Reduction reduction, const Tensor& x, int axis)
+      : kernels_(kernels),
+        as_stored_(integer_fold_kernels(reduction, x.dtype)),
+        reader_(x),
+        length_(x.shape[axis]),
+        step_(x.strides[axis]) {
     const Tensor first = view::narrow(x, axis, 0, 1);
     const Loop kept{&first};
     across_ = kept.size(0) >= kLeastColumns && kept.stride(0, 0) != 0 &&
@@ -125,6 +133,13 @@ class Pass {
   }
 
   void fold_along(T* out, int64_t start, int64_t stride, int64_t width, int64_t count) const {
+    if constexpr (std::is_integral_v<T>) {
+      if (as_stored_.along != nullptr && step_ == 1 && count >= kLeastAsStored) {
+        for (int64_t i = 0; i < width; ++i)
+          out[i] = as_stored_.along(reader_.address(start + i * stride), count);
+        return;
+      }
+    }
     std::array<T, kBlockAlong> buffer;
     for (int64_t i = 0; i < width; ++i) {
       out[i] = kernels_.along(reader_.read(start + i * stride, step_, count, buffer.data()), count);
@@ -132,20 +147,39 @@ class Pass {
   }
 
   void fold_across(T* out, int64_t start, int64_t stride, int64_t width, int64_t count) const {
-    std::array<T, kColumnsAtOnce> buffer;
-    // Rows that have to be converted go one at a time, which folds them in the same order.
-    const int64_t at_once = reader_.is_direct(stride) ? count : 1;
-    for (int64_t column = 0; column < width; column += kColumnsAtOnce) {
-      const int64_t columns = std::min(kColumnsAtOnce, width - column);
-      for (int64_t row = 0; row < count; row += at_once) {
-        const T* rows =
-            reader_.read(start + column * stride + row * step_, stride, columns, buffer.data());
-        kernels_.across(out + column, rows, step_, at_once, columns, row == 0);
+    int64_t column = 0;
+    if constexpr (std::is_integral_v<T>) {
+      while (as_stored_.across != nullptr && stride == 1 && width - column >= kLeastAsStored) {
+        column += as_stored_.across(out + column, reader_.address(start + column), step_, count,
+                                    width - column);
+      }
+    }
+    if (reader_.is_direct(stride)) {
+      for (; column < width; column += kColumnsAtOnce) {
+        kernels_.across(out + column, static_cast<const T*>(reader_.address(start + column)), step_,
+                        count, std::min(kColumnsAtOnce, width - column), true);
+      }
+      return;
+    }
+    // Rows that have to be converted go a few at a time, which folds them in the same order.
+    constexpr int64_t kRows = 8;
+    constexpr int64_t kColumns = 2048 / sizeof(T);
+    std::array<T, kRows * kColumns> buffer;
+    for (int64_t first = 0; first < count; first += kRows) {
+      const int64_t rows = std::min(kRows, count - first);
+      for (int64_t at = column; at < width; at += kColumns) {
+        const int64_t columns = std::min(kColumns, width - at);
+        for (int64_t row = 0; row < rows; ++row) {
+          reader_.read(start + at * stride + (first + row) * step_, stride, columns,
+                       buffer.data() + row * kColumns);
+        }
+        kernels_.across(out + at, buffer.data(), kColumns, rows, columns, first == 0);
       }
     }
   }
 
   const FoldKernels<T>& kernels_;
+  IntegerFoldKernels as_stored_;
   RowReader<T> reader_;
   int64_t length_;
   int64_t step_;
@@ -155,21 +189,24 @@ class Pass {
   Tensor result_;
 };
 
-template <class T, class Beats>
-int64_t find_extreme(const RowReader<T>& reader, int64_t start, int64_t step, int64_t length,
-                     Beats beats) {
-  std::array<T, kBlockAlong> buffer;
-  T best = *reader.read(start, step, 1, buffer.data());
+// The fold finds each block's extreme, so only a block that holds a new best is searched.
+template <class T>
+int64_t find_extreme(const FoldKernels<T>& kernels, bool greatest, const RowReader<T>& reader,
+                     int64_t start, int64_t step, int64_t length) {
+  constexpr int64_t kBlock = 256;
+  std::array<T, kBlock> buffer;
+  T best{};
   int64_t found = 0;
-  for (int64_t done = 0; done < length; done += kBlockAlong) {
-    const int64_t count = std::min(kBlockAlong, length - done);
+  for (int64_t done = 0; done < length; done += kBlock) {
+    const int64_t count = std::min(kBlock, length - done);
     const T* row = reader.read(start + done * step, step, count, buffer.data());
-    for (int64_t i = 0; i < count; ++i) {
-      if (std::isnan(row[i])) return done + i;
-      if (beats(row[i], best)) {
-        best = row[i];
-        found = done + i;
-      }
+    const T extreme = kernels.along(row, count);
+    if (std::isnan(extreme)) {
+      return done + (std::find_if(row, row + count, [](T x) { return std::isnan(x); }) - row);
+    }
+    if (done == 0 || (greatest ? extreme > best : extreme < best)) {
+      best = extreme;
+      found = done + (std::find(row, row + count, extreme) - row);
     }
   }
   return found;
@@ -182,7 +219,7 @@ Tensor run_reduce(CpuBackend& /*device*/, const family::Reduce& call) {
     const FoldKernels<T>& kernels = fold_kernels<T>(call.reduction);
     for (merge_axes(rest, call.axes); innermost(rest, call.axes) >= 0;
          merge_axes(rest, call.axes)) {
-      rest = Pass<T>(kernels, rest, innermost(rest, call.axes)).result();
+      rest = Pass<T>(kernels, call.reduction, rest, innermost(rest, call.axes)).result();
     }
   });
   return cast(rest, compute_type(x.dtype));
@@ -196,14 +233,14 @@ Tensor run_arg_reduce(CpuBackend& /*device*/, const family::ArgReduce& call) {
   const int64_t length = x.shape[call.axis];
   with_compute_type(compute_type(x.dtype), [&]<class T>(T /*type*/) {
     const RowReader<T> reader(x);
+    const FoldKernels<T>& kernels = fold_kernels<T>(call.reduction);
+    const bool greatest = call.reduction == Reduction::kMax;
     parallel_ranges(loop.count(), items_per_task(length), [&](int64_t begin, int64_t end) {
       loop.for_each_row(begin, end, [&](const Loop::Offsets& offsets, int64_t width) {
         for (int64_t i = 0; i < width; ++i) {
           const int64_t start = offsets[1] + i * loop.stride(1, 0);
           out.data<int64_t>()[offsets[0] + i] =
-              call.reduction == Reduction::kMax
-                  ? find_extreme(reader, start, x.strides[call.axis], length, std::greater<>())
-                  : find_extreme(reader, start, x.strides[call.axis], length, std::less<>());
+              find_extreme(kernels, greatest, reader, start, x.strides[call.axis], length);
         }
       });
     });

@@ -27,10 +27,14 @@ struct RunningSum {
     const Wide<T> next = sum + term;
     if constexpr (std::is_same_v<T, double>) {
       const double taken = next - sum;
-      if (std::isfinite(next)) error += (sum - (next - taken)) + (term - taken);
+      error += (sum - (next - taken)) + (term - taken);
+      sum = next;
+      // A sum that is not finite stays so, and its error is NaN.
+      const double mended = next + error;
+      return std::isnan(mended) ? next : mended;
     }
     sum = next;
-    return static_cast<T>(sum + error);
+    return static_cast<T>(sum);
   }
   static RunningSum from(T first) { return {static_cast<Wide<T>>(first), 0}; }
 };
@@ -56,6 +60,12 @@ struct RunningExtreme {
 
 template <class Running, class T>
 void scan_columns(T* out, const T* x, int64_t length, int64_t inner, int64_t columns) {
+  if (inner == 1) {
+    // One state stays in registers.
+    Running state = Running::from(out[0] = x[0]);
+    for (int64_t i = 1; i < length; ++i) out[i] = state.take(x[i]);
+    return;
+  }
   std::array<Running, kColumnsAtOnce> states;
   for (int64_t column = 0; column < columns; ++column) {
     states[column] = Running::from(out[column] = x[column]);

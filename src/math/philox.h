@@ -11,24 +11,24 @@ struct RandomPair {
   Bits64 bits[2];
 };
 
-constexpr RandomPair philox(Bits64 seed, Bits64 counter) {
-  constexpr Bits64 kMultiplier0 = 0xD2511F53;
-  constexpr Bits64 kMultiplier1 = 0xCD9E8D57;
-  constexpr unsigned kKeyStep0 = 0x9E3779B9;
-  constexpr unsigned kKeyStep1 = 0xBB67AE85;
-  constexpr int kRounds = 10;
+inline constexpr unsigned kPhiloxMultiplier0 = 0xD2511F53;
+inline constexpr unsigned kPhiloxMultiplier1 = 0xCD9E8D57;
+inline constexpr unsigned kPhiloxKeyStep0 = 0x9E3779B9;
+inline constexpr unsigned kPhiloxKeyStep1 = 0xBB67AE85;
+inline constexpr int kPhiloxRounds = 10;
 
+constexpr RandomPair philox(Bits64 seed, Bits64 counter) {
   unsigned key[2] = {static_cast<unsigned>(seed), static_cast<unsigned>(seed >> 32)};
   unsigned word[4] = {static_cast<unsigned>(counter), static_cast<unsigned>(counter >> 32), 0, 0};
-  for (int round = 0; round < kRounds; ++round) {
-    const Bits64 first = kMultiplier0 * word[0];
-    const Bits64 second = kMultiplier1 * word[2];
+  for (int round = 0; round < kPhiloxRounds; ++round) {
+    const Bits64 first = Bits64{kPhiloxMultiplier0} * word[0];
+    const Bits64 second = Bits64{kPhiloxMultiplier1} * word[2];
     word[0] = static_cast<unsigned>(second >> 32) ^ word[1] ^ key[0];
     word[1] = static_cast<unsigned>(second);
     word[2] = static_cast<unsigned>(first >> 32) ^ word[3] ^ key[1];
     word[3] = static_cast<unsigned>(first);
-    key[0] += kKeyStep0;
-    key[1] += kKeyStep1;
+    key[0] += kPhiloxKeyStep0;
+    key[1] += kPhiloxKeyStep1;
   }
   return {
       {word[0] | static_cast<Bits64>(word[1]) << 32, word[2] | static_cast<Bits64>(word[3]) << 32}};

@@ -1,13 +1,12 @@
-// The formulas' number type for integers: one 64-bit lane that wraps on overflow.
+// The formulas' number type for integers: one lane that wraps on overflow.
 #pragma once
 
 namespace tn::math {
 
-template <class Integer>
+// Unsigned is as wide as Integer.
+template <class Integer, class Unsigned = unsigned long long>
 class Wrapping {
  public:
-  using Unsigned = unsigned long long;
-
   Wrapping() = default;
   explicit constexpr Wrapping(Integer value) : value_(value) {}
   constexpr Integer value() const { return value_; }
@@ -28,8 +27,8 @@ class Wrapping {
     return wrap(count.bits() < kWidth ? x.bits() << count.bits() : 0);
   }
   friend Wrapping operator>>(Wrapping x, Wrapping count) {
-    if (count.bits() < kWidth) return Wrapping(x.value_ >> count.bits());
-    return wrap(x.is_negative() ? ~0ULL : 0);
+    if (count.bits() < kWidth) return Wrapping(static_cast<Integer>(x.value_ >> count.bits()));
+    return wrap(x.is_negative() ? Unsigned(-1) : 0);
   }
 
   friend bool operator==(Wrapping a, Wrapping b) { return a.value_ == b.value_; }
@@ -54,10 +53,24 @@ class Wrapping {
 
   // The hardware traps on a divisor of 0, and on the lowest integer over -1.
   friend Wrapping fmod(Wrapping a, Wrapping b) {
-    return Wrapping(b.value_ == 0 || b.is_minus_one() ? 0 : a.value_ % b.value_);
+    if constexpr (kWidth < 64) {
+      return (a - a / b * b) * Wrapping(b.value_ != 0);
+    } else {
+      return Wrapping(b.value_ == 0 || b.is_minus_one() ? 0 : a.value_ % b.value_);
+    }
   }
   friend Wrapping operator/(Wrapping a, Wrapping b) {
-    return b.is_minus_one() ? -a : Wrapping(b.value_ == 0 ? 0 : a.value_ / b.value_);
+    if constexpr (kWidth < 64) {
+      // Vectors can divide floats, which truncate to the same quotient, but they cannot branch.
+      const int is_odd = static_cast<int>(b.value_ == 0) | static_cast<int>(b.is_minus_one());
+      const int divisor = b.value_ + 2 * is_odd;
+      const auto quotient = kWidth < 24 ? static_cast<int>(static_cast<float>(a.value_) / divisor)
+                                        : static_cast<int>(static_cast<double>(a.value_) / divisor);
+      return Wrapping(static_cast<Integer>(quotient)) * Wrapping(1 - is_odd) +
+             a * b * Wrapping(is_odd);
+    } else {
+      return b.is_minus_one() ? -a : Wrapping(b.value_ == 0 ? 0 : a.value_ / b.value_);
+    }
   }
 
   friend Wrapping pow(Wrapping base, Wrapping exponent) {
@@ -71,11 +84,11 @@ class Wrapping {
   }
 
  private:
-  static constexpr Unsigned kWidth = 64;
+  static constexpr Unsigned kWidth = 8 * sizeof(Integer);
 
   static Wrapping wrap(Unsigned bits) { return Wrapping(static_cast<Integer>(bits)); }
   bool is_negative() const { return value_ < 1 && value_ != 0; }
-  bool is_minus_one() const { return is_negative() && bits() == ~0ULL; }
+  bool is_minus_one() const { return Integer(-1) < 1 && value_ == Integer(-1); }
   Unsigned bits() const { return static_cast<Unsigned>(value_); }
 
   Integer value_;

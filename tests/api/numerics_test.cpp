@@ -28,6 +28,19 @@ ENGINE_TEST("fft is accurate at every kind of length", "[numerics]") {
   }
 }
 
+ENGINE_TEST("long lines are cut, padded and transformed along any axis", "[numerics]") {
+  Random random("long lines");
+  const Tensor pairs = uniform(random, {4101, 3, 2});
+  const Array z = call("view_as_complex", {Array(pairs)});
+  // Both are too long for the CPU to take in one piece, and the second is odd.
+  for (const int64_t n : {4100, 4125}) {
+    INFO("length " << n);
+    CHECK_MATCHES(call("view_as_real", {call("ifft", {z, n, 0, "ortho"})}),
+                  dft(pairs, 0, n, n, true, "ortho"), 8);
+    CHECK_MATCHES(call("irfft", {z, n, 0}), real_signal(pairs, 0, n, "backward"), 8);
+  }
+}
+
 ENGINE_TEST("a long transform is accurate, and irfft undoes it", "[numerics]") {
   Random random("long fft");
   for (const int64_t n : {1 << 18, 100'003}) {

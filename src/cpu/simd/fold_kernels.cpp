@@ -43,7 +43,8 @@ V fold_vectors(const T* row, int64_t count) {
     chain[0] = combine<kReduction>(combine<kReduction>(chain[0], chain[1]),
                                    combine<kReduction>(chain[2], chain[3]));
   }
-  for (; i < count; ++i) chain[0] = combine<kReduction>(chain[0], load<V>(row + i * kLanes<V>));
+  TN_NO_UNROLL for (; i < count; ++i) chain[0] =
+      combine<kReduction>(chain[0], load<V>(row + i * kLanes<V>));
   return chain[0];
 }
 
@@ -66,7 +67,7 @@ T along(const T* row, int64_t count) {
     }
     total = load<One>(lanes);
   }
-  for (; i < count; ++i) total = combine<kReduction>(total, load<One>(row + i));
+  TN_NO_UNROLL for (; i < count; ++i) total = combine<kReduction>(total, load<One>(row + i));
   T result;
   store(total, &result);
   return result;
@@ -85,10 +86,11 @@ void across(T* out, const T* rows, int64_t stride, int64_t count, int64_t width,
       const auto take = [&](int64_t row) HWY_ATTR {
         total = combine<kReduction>(total, load<V>(rows + row * stride + i));
       };
-      if (end - first == kRowsAtOnce) {
+      // Unrolling for the last few columns too would only make the library larger.
+      if (kLanes<V> >= std::min<int64_t>(4, kLanes<Number<T>>) && end - first == kRowsAtOnce) {
         TN_UNROLL for (int64_t row = 0; row < kRowsAtOnce; ++row) take(first + row);
       } else {
-        for (int64_t row = first; row < end; ++row) take(row);
+        TN_NO_UNROLL for (int64_t row = first; row < end; ++row) take(row);
       }
       store(total, out + i);
     });

@@ -1,7 +1,9 @@
 // The formulas' elementary functions on the CPU. Compiled once per target.
 //
 // float32 uses Highway's polynomials, which hold only inside a range, so each is wrapped to follow
-// IEEE 754 outside it. float64, and the rarer functions, go lane by lane through the C library.
+// IEEE 754 outside it. float64, and the rarer functions, come from usual_range-inl.h. Where that
+// gives up, and on the old targets that it does not serve, they go lane by lane through the C
+// library.
 #if defined(TN_CPU_SIMD_FUNCTIONS_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef TN_CPU_SIMD_FUNCTIONS_INL_H
 #undef TN_CPU_SIMD_FUNCTIONS_INL_H
@@ -14,6 +16,7 @@
 
 #include "cpu/rare_functions.h"
 #include "cpu/simd/lanes-inl.h"
+#include "cpu/simd/usual_range-inl.h"
 #include "math/special.h"
 
 // After the setup.
@@ -49,33 +52,46 @@ HWY_INLINE Lanes<D> each_lane(Lanes<D> a, Lanes<D> b, Function function) {
     }                                                      \
   }
 
-#define TN_FUNCTION(name)                \
-  template <class D>                     \
-  HWY_INLINE Lanes<D> name(Lanes<D> x) { \
-    if constexpr (kIsVectorised<D>) {    \
-      return float32::name(x);           \
-    } else {                             \
-      return TN_FROM_LIBM(name, x);      \
-    }                                    \
+// `value`, with each lane that is NaN replaced by function(operands...).
+template <class Function, class D, class... Operands>
+HWY_INLINE Lanes<D> mended(Lanes<D> value, Function function, Operands... operands) {
+  if (HWY_LIKELY(hn::AllFalse(D(), isnan(value).raw))) return value;
+  constexpr int64_t kCount = kLanes<Lanes<D>>;
+  hn::TFromD<D> rows[(1 + sizeof...(Operands)) * kCount];
+  hn::TFromD<D>* row = rows;
+  store(value, row);
+  (store(operands, row += kCount), ...);
+  replace_nans(function, rows, kCount);
+  return load<Lanes<D>>(rows);
+}
+
+#define TN_UNARY(name, function)                      \
+  template <class D>                                  \
+  HWY_INLINE Lanes<D> name(Lanes<D> x) {              \
+    Lanes<D> value = Lanes<D>::nan();                 \
+    if constexpr (kFuses) value = usual::name(x);     \
+    return mended(value, UnaryFunction{function}, x); \
   }
 
-#define TN_RARE_UNARY(name, function)                  \
-  template <class D>                                   \
-  HWY_INLINE Lanes<D> name(Lanes<D> x) {               \
-    hn::TFromD<D> values[kLanes<Lanes<D>>];            \
-    store(x, values);                                  \
-    apply_to_each(function, values, kLanes<Lanes<D>>); \
-    return load<Lanes<D>>(values);                     \
+#define TN_BINARY(name, function)                         \
+  template <class D>                                      \
+  HWY_INLINE Lanes<D> name(Lanes<D> a, Lanes<D> b) {      \
+    Lanes<D> value = Lanes<D>::nan();                     \
+    if constexpr (kFuses) value = usual::name(a, b);      \
+    return mended(value, BinaryFunction{function}, a, b); \
   }
 
-#define TN_RARE_BINARY(name, function)                               \
-  template <class D>                                                 \
-  HWY_INLINE Lanes<D> name(Lanes<D> a, Lanes<D> b) {                 \
-    hn::TFromD<D> values[2][kLanes<Lanes<D>>];                       \
-    store(a, values[0]);                                             \
-    store(b, values[1]);                                             \
-    apply_to_each(function, values[0], values[1], kLanes<Lanes<D>>); \
-    return load<Lanes<D>>(values[0]);                                \
+// For a function that has a float32 form of its own, which serves if `has_own_form` holds.
+#define TN_FUNCTION(name, has_own_form)                           \
+  template <class D>                                              \
+  HWY_INLINE Lanes<D> name(Lanes<D> x) {                          \
+    if constexpr (kIsVectorised<D> && (has_own_form)) {           \
+      return float32::name(x);                                    \
+    } else if constexpr (kFuses) {                                \
+      return mended(usual::name(x), UnaryFunction{std::name}, x); \
+    } else {                                                      \
+      return TN_FROM_LIBM(name, x);                               \
+    }                                                             \
   }
 
 namespace float32 {
@@ -114,14 +130,6 @@ template <class V>
 HWY_INLINE V log1p(V x) {
   const V sum = V(1) + x;
   return select((sum == V(1)) | (x == V(kInfinity)), x, float32::log(sum) * (x / (sum - V(1))));
-}
-
-// Coefficients go from the highest power down.
-template <class V, size_t kCount>
-HWY_INLINE V polynomial(V x, const double (&coefficients)[kCount]) {
-  V sum(coefficients[0]);
-  TN_UNROLL for (size_t i = 1; i < kCount; ++i) sum = fma(sum, x, V(coefficients[i]));
-  return sum;
 }
 
 // e / (e + 2), with e = exp(2|x|) - 1. The exponent cannot overflow or be negative here, so this
@@ -196,55 +204,80 @@ TN_ROUNDING(floor, Floor, floor)
 TN_ROUNDING(ceil, Ceil, ceil)
 TN_ROUNDING(trunc, Trunc, trunc)
 TN_ROUNDING(round, Round, nearbyint)
-TN_FUNCTION(exp)
-TN_FUNCTION(expm1)
-TN_FUNCTION(log)
-TN_FUNCTION(log1p)
-TN_FUNCTION(tanh)
-TN_FUNCTION(sin)
-TN_FUNCTION(cos)
-TN_FUNCTION(erf)
-TN_FUNCTION(erfc)
-TN_RARE_UNARY(tan, std::tan)
-TN_RARE_UNARY(asin, std::asin)
-TN_RARE_UNARY(acos, std::acos)
-TN_RARE_UNARY(atan, std::atan)
-TN_RARE_UNARY(sinh, std::sinh)
-TN_RARE_UNARY(cosh, std::cosh)
-TN_RARE_UNARY(asinh, std::asinh)
-TN_RARE_UNARY(acosh, std::acosh)
-TN_RARE_UNARY(atanh, std::atanh)
-TN_RARE_UNARY(log2, std::log2)
-TN_RARE_UNARY(log10, std::log10)
-TN_RARE_UNARY(cbrt, std::cbrt)
-TN_RARE_UNARY(lgamma, log_gamma)
-TN_RARE_UNARY(digamma, math::log_gamma_slope)
-TN_RARE_UNARY(erfinv, math::inverse_erf)
-TN_RARE_BINARY(atan2, std::atan2)
-TN_RARE_BINARY(hypot, std::hypot)
+TN_FUNCTION(exp, true)
+TN_FUNCTION(expm1, true)
+TN_FUNCTION(log, true)
+TN_FUNCTION(log1p, true)
+TN_FUNCTION(tanh, true)
+TN_FUNCTION(sin, !kFuses)
+TN_FUNCTION(cos, !kFuses)
+TN_FUNCTION(erf, true)
+TN_FUNCTION(erfc, true)
+TN_UNARY(tan, std::tan)
+TN_UNARY(asin, std::asin)
+TN_UNARY(acos, std::acos)
+TN_UNARY(atan, std::atan)
+TN_UNARY(sinh, std::sinh)
+TN_UNARY(cosh, std::cosh)
+TN_UNARY(asinh, std::asinh)
+TN_UNARY(acosh, std::acosh)
+TN_UNARY(atanh, std::atanh)
+TN_UNARY(log2, std::log2)
+TN_UNARY(log10, std::log10)
+TN_UNARY(cbrt, std::cbrt)
+TN_UNARY(erfinv, math::inverse_erf)
+TN_BINARY(atan2, std::atan2)
+TN_BINARY(hypot, std::hypot)
+TN_BINARY(fmod, std::fmod)
 // clang-format on
 
 template <class D>
-HWY_INLINE Lanes<D> fmod(Lanes<D> a, Lanes<D> b) {
-  return each_lane(a, b, [](auto left, auto right) { return std::fmod(left, right); });
+HWY_INLINE Lanes<D> lgamma(Lanes<D> x) {
+  Lanes<D> value = Lanes<D>::nan();
+  if constexpr (kFuses && kIsVectorised<D>) value = usual::lgamma(x);
+  return mended(value, log_gamma, x);
 }
 
-// Squares are common, and their gradients take the first power.
+template <class D>
+HWY_INLINE Lanes<D> digamma(Lanes<D> x) {
+  return mended(Lanes<D>::nan(), math::log_gamma_slope, x);
+}
+
+// The commonest exponents, and those of their gradients.
+inline constexpr float kEasyExponents[] = {3, 1, 2, 0.5, -1, -0.5, -2};
+
+template <class V>
+HWY_INLINE V easy_power(V a, float exponent) {
+  if (exponent == 1) return a;
+  if (exponent == 2) return a * a;
+  if (exponent == 3) return a * a * a;
+  if (exponent == -1) return V(1) / a;
+  if (exponent == -2) return (V(1) / a) * (V(1) / a);
+  // Unlike sqrt, pow drops the sign of -0 and of -infinity.
+  const V root = abs(sqrt(select(isinf(a), abs(a), a)));
+  return exponent > 0 ? root : V(1) / root;
+}
+
+// A lane with an easy exponent is rounded the same way, whatever the other lanes hold.
 template <class D>
 HWY_INLINE Lanes<D> pow(Lanes<D> a, Lanes<D> b) {
   using V = Lanes<D>;
-  const Mask<D> is_easy = (b == V(1)) | (b == V(2));
-  const V easy = select(b == V(1), a, a * a);
-  if (all(is_easy)) return easy;
-  return select(is_easy, easy,
-                each_lane(a, b, [](auto base, auto exponent) { return std::pow(base, exponent); }));
+  TN_UNROLL for (const float exponent : kEasyExponents) {
+    if (all(b == V(exponent))) return easy_power(a, exponent);
+  }
+  V result = each_lane(a, b, [](auto base, auto exponent) { return std::pow(base, exponent); });
+  TN_NO_UNROLL for (const float exponent : kEasyExponents) {
+    const Mask<D> is_easy = b == V(exponent);
+    if (!all(!is_easy)) result = select(is_easy, easy_power(a, exponent), result);
+  }
+  return result;
 }
 
 #undef TN_FROM_LIBM
 #undef TN_ROUNDING
 #undef TN_FUNCTION
-#undef TN_RARE_UNARY
-#undef TN_RARE_BINARY
+#undef TN_UNARY
+#undef TN_BINARY
 
 }  // namespace tn::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -29,6 +29,15 @@
 #define TN_UNROLL _Pragma("GCC unroll 16")
 #endif
 
+// Before a loop that must stay one, and before a loop in which no step reads what another writes.
+#if defined(__GNUC__) && !defined(__clang__)
+#define TN_NO_UNROLL _Pragma("GCC unroll 1")
+#define TN_INDEPENDENT _Pragma("GCC ivdep")
+#else
+#define TN_NO_UNROLL
+#define TN_INDEPENDENT
+#endif
+
 // The body of a function that returns a target's `table`, a constant that each target's namespace
 // defines.
 #define TN_RETURN_FOR(target, table)                                               \

@@ -19,14 +19,22 @@ using namespace math;  // NOLINT(google-build-using-namespace): the formulas are
 #include "math/formulas-inl.h"
 }  // namespace formulas
 
+// Their kernels are long, and would gain nothing from being longer.
+template <class Op>
+constexpr bool kIsCostly =
+    std::is_same_v<Op, formulas::Power> || std::is_same_v<Op, formulas::Atan2> ||
+    std::is_same_v<Op, formulas::Remainder> || std::is_same_v<Op, formulas::Fmod> ||
+    std::is_base_of_v<formulas::Stepwise, Op>;
+
 template <class T, class Op, int kPart>
 HWY_FLATTEN void run(T* out, const T* const* inputs, unsigned repeated, int64_t count) {
   using V = Number<T>;
   constexpr int kInputs = math::input_count<Op, kPart>();
   // Two vectors per iteration halve the loop overhead, which is much of the cost of a + b.
-  constexpr int64_t kStep = sizeof(T) == 4 && kPart == math::kValuePart && kInputs == 2
-                                ? std::min(kMapStep, 2 * kLanes<V>)
-                                : kLanes<V>;
+  constexpr int64_t kStep =
+      sizeof(T) == 4 && kPart == math::kValuePart && kInputs == 2 && !kIsCostly<Op>
+          ? std::min(kMapStep, 2 * kLanes<V>)
+          : kLanes<V>;
   const T* rows[kInputs];
   int64_t steps[kInputs];
   for (int input = 0; input < kInputs; ++input) {

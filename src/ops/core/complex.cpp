@@ -3,6 +3,7 @@
 #include "ops/core/complex.h"
 
 #include "array/compute.h"
+#include "array/families/complex_product.h"
 #include "array/view.h"
 #include "autograd/conversions.h"
 #include "autograd/record.h"
@@ -72,6 +73,23 @@ Value product(const Parts& a, const Parts& b) {
   return from_parts(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);
 }
 
+bool are_complex(const Operand& a, const Operand& b) {
+  return a.defined() && b.defined() && is_complex(a.dtype) && is_complex(b.dtype);
+}
+
+Value conj(const Value& x);
+
+Value multiplied(const Operand& a, const Operand& b) {
+  if (!are_complex(a, b) || !a.backend().offers(family::ComplexProduct{}))
+    return product(Parts(a), Parts(b));
+  Tensor z = empty(broadcast_shapes(a.shape, b.shape), DType::kComplex64, a.backend());
+  z.backend().run(family::ComplexProduct{z, a, b});
+  return record(std::move(z), {saved(a, b.tracked()), saved(b, a.tracked())}, [](Backward& back) {
+    if (back.needs(0)) back.set(0, back.grad * conj(back.input(1)));
+    if (back.needs(1)) back.set(1, back.grad * conj(back.input(0)));
+  });
+}
+
 // In float64, where the divisor's squares stay in range.
 Value quotient(const Operand& dividend, const Operand& divisor) {
   const Parts a(dividend, DType::kFloat64);
@@ -112,7 +130,12 @@ Value imag(const Value& x) {
 }
 
 Value conj(const Value& x) {
-  return is_complex(x.dtype) ? from_parts(real(x), apply<math::Negative>(imag(x))) : x;
+  if (!is_complex(x.dtype)) return x;
+  if (!x.backend().offers(family::ComplexProduct{}))
+    return from_parts(real(x), apply<math::Negative>(imag(x)));
+  Tensor z = empty_like(x);
+  z.backend().run(family::ComplexProduct{z, x});
+  return record_linear(std::move(z), x, conj);
 }
 
 }  // namespace
@@ -123,6 +146,12 @@ Value complex_pointwise(int op, std::span<const Operand* const> operands) {
     case kNumberOf<math::Add>:
     case kNumberOf<math::Subtract>:
     case kNumberOf<math::Negative>: {
+      if (are_complex(*operands.front(), *operands.back())) {
+        const Operand a(view_as_real(*operands.front()));
+        const Operand b(view_as_real(*operands.back()));
+        const Operand* const pairs[] = {&a, &b};
+        return view_as_complex(pointwise(op, {pairs, operands.size()}));
+      }
       const auto [re, im] = on_each_part(op, operands);
       return from_parts(re, im);
     }
@@ -138,7 +167,7 @@ Value complex_pointwise(int op, std::span<const Operand* const> operands) {
     }
     case kNumberOf<math::Multiply>:
     case kNumberOf<math::Square>:
-      return product(Parts(*operands.front()), Parts(*operands.back()));
+      return multiplied(*operands.front(), *operands.back());
     case kNumberOf<math::Divide>:
       return quotient(*operands[0], *operands[1]);
     case kNumberOf<math::Abs>:

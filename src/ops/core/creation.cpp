@@ -11,6 +11,10 @@
 namespace tn {
 
 Tensor sequence(int64_t count, Scalar start, Scalar step, DType dtype, Backend& device) {
+  // Whole numbers that float64 holds exactly need no array of int64 on their way to float32.
+  const double reach =
+      std::fabs(start.real()) + std::fabs(step.real()) * static_cast<double>(count);
+  if (dtype == DType::kFloat32 && reach < 0x1p52) start = start.real();
   const bool is_real = start.is_floating() || step.is_floating();
   const DType exact = is_real ? DType::kFloat64 : DType::kInt64;
   const Tensor values = empty({count}, is_real && dtype == DType::kFloat32 ? dtype : exact, device);

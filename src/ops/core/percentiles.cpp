@@ -5,6 +5,7 @@
 #include "dispatch/registry.h"
 #include "ops/core/pointwise.h"
 #include "ops/core/reductions.h"
+#include "ops/core/sorting.h"
 #include "ops/indexing/along_axis.h"
 
 namespace tn {
@@ -18,21 +19,20 @@ Value percentile(const Value& x, double q, Axes axes, bool keepdims) {
   const int64_t length = lines.shape[last];
   require(length > 0, "x is ", x.shape, ", and an empty axis has no median or percentile");
 
-  const Tensor order = sort(lines, last, false).order;
-  const auto ranked = [&](int64_t rank) {
-    return astype(gather_along(lines, clone(view::narrow(order, last, rank, 1)), last),
-                  DType::kFloat64);
-  };
   const double place = q * static_cast<double>(length - 1) / 100;
   const auto below = static_cast<int64_t>(place);
   const double share = place - static_cast<double>(below);
-  Value result = ranked(below);
+  const Tensor places = places_by_rank(lines, last, false, below, share > 0 ? 2 : 1);
+  const auto found_at = [&](const Tensor& at) {
+    return astype(gather_along(lines, at, last), DType::kFloat64);
+  };
+  Value result = found_at(view::narrow(places, last, 0, 1));
   if (share > 0) {
-    const Value above = ranked(below + 1);
+    const Value above = found_at(view::narrow(places, last, 1, 1));
     result = where(apply<math::Equal>(result, above), result, result * (1 - share) + above * share);
   }
   if (is_floating(x.dtype)) {
-    const Value greatest = ranked(length - 1);
+    const Value greatest = found_at(places_by_rank(lines, last, true, 0, 1));
     result = where(apply<math::IsNan>(greatest), greatest, result);
   }
   return fold.finish(result, is_floating(x.dtype) ? x.dtype : DType::kFloat32);

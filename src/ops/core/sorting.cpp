@@ -1,11 +1,26 @@
 // Ops that put elements in order.
+#include "ops/core/sorting.h"
+
 #include "array/compute.h"
+#include "array/families/select.h"
 #include "array/view.h"
 #include "autograd/record.h"
 #include "dispatch/registry.h"
+#include "ops/core/shapes.h"
 #include "ops/indexing/along_axis.h"
 
 namespace tn {
+
+Tensor places_by_rank(const Tensor& x, int axis, bool descending, int64_t first, int64_t count) {
+  if (x.size() == 0 || count == 0)
+    return empty(with_size(x.shape, axis, count), DType::kInt64, x.backend());
+  if (descending && first + count == 1) return arg_reduce(Reduction::kMax, x, axis);
+  const family::Select call{x, axis, descending, first, count};
+  if (x.backend().offers(call)) return x.backend().run(call);
+  // The copy lets go of the rest of the order.
+  return clone(view::narrow(sort(x, axis, descending).order, axis, first, count));
+}
+
 namespace {
 
 Value sort_values(const Value& x, int64_t given_axis, bool descending) {
@@ -26,10 +41,7 @@ std::array<Value, 2> top_k(const Value& x, int64_t k, int64_t given_axis, bool l
   const int axis = to_axis(given_axis, x.rank());
   require(k >= 0 && k <= x.shape[axis], "k is ", k, ", but must be from 0 to ", x.shape[axis],
           ", the size of axis ", axis, " of ", x.shape);
-  // The copy lets go of the rest of the order.
-  const Tensor indices = k == 1 && largest && x.size() > 0
-                             ? arg_reduce(Reduction::kMax, x, axis)
-                             : clone(view::narrow(sort(x, axis, largest).order, axis, 0, k));
+  const Tensor indices = places_by_rank(x, axis, largest, 0, k);
   return {gather_along(x, indices, axis), indices};
 }
 

@@ -24,6 +24,41 @@ Tensor survivors(const Dims& x_shape, const Tensor& indices, int axis) {
   return apply<math::Equal>(gather_along(last_turn, indices, axis), own_turn);
 }
 
+// Sums over the axes that x was broadcast along are still to come.
+Value gather_gradient(const Value& grad, const Tensor& indices, int axis, int64_t size) {
+  const Target zeros = Target::scratch(
+      full(with_size(grad.shape, axis, size), 0, compute_type(grad.dtype), grad.backend()));
+  return scatter_along(zeros, indices, grad, axis, true);
+}
+
+// Reads axes [axis, axis + count) of x at row-major places. Each place becomes a distance in
+// memory, and those axes become one that runs over all the memory that they span.
+Tensor gather_by_distance(const Tensor& x, int axis, int count, const Tensor& places) {
+  Tensor span = x;
+  int64_t length = 1;
+  Tensor rest = places;
+  Tensor distances;
+  int64_t lowest = 0;
+  for (int own = axis + count - 1; own >= axis; --own) {
+    const Scalar size = x.shape[own];
+    const int64_t reach = (x.shape[own] - 1) * x.strides[own];
+    lowest += std::min<int64_t>(reach, 0);
+    length += std::abs(reach);
+    Tensor coordinates = rest;
+    if (own > axis) {
+      rest = apply<math::TruncDivide>(rest, size);
+      coordinates = coordinates - rest * size;
+      span = view::remove_axis(span, own);
+    }
+    const Tensor steps = coordinates * Scalar(x.strides[own]);
+    distances = distances.defined() ? add_reusing(std::move(distances), steps) : steps;
+  }
+  span.offset += lowest;
+  span.shape[axis] = length;
+  span.strides[axis] = 1;
+  return gather_along(span, lowest == 0 ? distances : distances - Scalar(lowest), axis);
+}
+
 }  // namespace
 
 void scatter_into(const Tensor& to, const Tensor& indices, const Tensor& values, int axis,
@@ -50,12 +85,22 @@ Value gather_along(const Value& x, const Tensor& indices, int axis) {
   Tensor result = empty(shape, x.dtype, x.backend());
   result.backend().run(family::Gather{result, x, indices, axis});
   return record(std::move(result), {x, saved(indices)}, [axis](Backward& back) {
-    // Sums over the axes that x was broadcast along are still to come.
-    const Value& grad = back.grad;
-    const Target zeros = Target::scratch(full(with_size(grad.shape, axis, back.shape_of(0)[axis]),
-                                              0, compute_type(grad.dtype), grad.backend()));
-    back.set(0, scatter_along(zeros, back.input(1), grad, axis, true));
+    back.set(0, gather_gradient(back.grad, back.input(1), axis, back.shape_of(0)[axis]));
   });
+}
+
+Value gather_merged(const Value& x, const Dims& merged, const Tensor& indices, int axis) {
+  // Finding a distance costs about as much as copying this many elements.
+  constexpr int64_t kCopiesPerPick = 8;
+  if (x.size() == 0 || indices.size() >= x.size() / kCopiesPerPick || view::reshape(x, merged)) {
+    return gather_along(reshape_to(x, merged), indices, axis);
+  }
+  const int count = x.rank() - merged.size() + 1;
+  return record(gather_by_distance(x, axis, count, indices), {x, saved(indices)},
+                [axis, size = merged[axis]](Backward& back) {
+                  back.set(0, reshape_to(gather_gradient(back.grad, back.input(1), axis, size),
+                                         back.shape_of(0)));
+                });
 }
 
 Value scatter_along(const Target& x, const Tensor& indices, const Value& values, int axis,
@@ -78,15 +123,16 @@ Value scatter_along(const Target& x, const Tensor& indices, const Value& values,
   });
 }
 
-Value take(const Value& array, const Value& indices, std::optional<int64_t> given_axis) {
-  const Value x = given_axis ? array : reshape_to(array, {array.size()});
-  const int axis = to_axis(given_axis.value_or(0), x.rank());
-  Dims shape = x.shape;
+Value take(const Value& x, const Value& indices, std::optional<int64_t> given_axis) {
+  const Dims merged = given_axis ? x.shape : Dims{x.size()};
+  const int axis = to_axis(given_axis.value_or(0), merged.size());
+  Dims shape = merged;
   shape.erase(axis);
   for (int i = 0; i < indices.rank(); ++i) shape.insert(axis + i, indices.shape[i]);
   check_shape(shape);
-  const Tensor resolved = resolve_indices(indices, -x.shape[axis], x.shape[axis], "take");
-  return reshape_to(gather_along(x, along_axis(resolved, axis, x.rank()), axis), shape);
+  const Tensor resolved = resolve_indices(indices, -merged[axis], merged[axis], "take");
+  return reshape_to(gather_merged(x, merged, along_axis(resolved, axis, merged.size()), axis),
+                    shape);
 }
 
 namespace {

@@ -1,5 +1,6 @@
 // Indexing by several arrays at once, and by masks.
 #include "array/compute.h"
+#include "array/families/nonzero.h"
 #include "array/view.h"
 #include "dispatch/registry.h"
 #include "ops/core/assignment.h"
@@ -37,8 +38,11 @@ Value set_index(const Target& x, const Operand& value, Values indices, std::opti
 }
 
 Value nonzero(const Value& x) {
+  const Tensor mask = cast(x, DType::kBool);
+  const family::Nonzero call{mask};
+  if (x.rank() > 0 && x.size() > 0 && x.backend().offers(call)) return x.backend().run(call);
   // In float64 the divisions are exact, as no mask that fits in memory has 2^53 elements.
-  Value rest = cast(true_positions(x), DType::kFloat64);
+  Value rest = cast(true_positions(mask), DType::kFloat64);
   Tensor coordinates = empty({rest.size(), x.rank()}, DType::kInt64, x.backend());
   for (int axis = x.rank() - 1; axis >= 0; --axis) {
     const Scalar size = x.shape[axis];

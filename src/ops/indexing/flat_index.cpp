@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "array/compute.h"
+#include "array/families/nonzero.h"
 #include "array/view.h"
 #include "autograd/conversions.h"
 #include "ops/core/assignment.h"
@@ -15,9 +16,11 @@ namespace tn {
 
 Tensor true_positions(const Tensor& mask) {
   Backend& backend = mask.backend();
-  Tensor all = positions(mask.size(), backend);
-  if (mask.size() == 0) return all;
-  const Tensor flags = reshaped(cast(mask, DType::kBool), all.shape);
+  if (mask.size() == 0) return positions(0, backend);
+  const Tensor flags = reshaped(cast(mask, DType::kBool), {mask.size()});
+  const family::Nonzero call{flags};
+  if (backend.offers(call)) return view::remove_axis(backend.run(call), 1);
+  const Tensor all = positions(mask.size(), backend);
   const Tensor so_far = scan(Reduction::kSum, flags, 0);
   int64_t count = 0;
   to_host(&count, view::narrow(so_far, 0, all.size() - 1, 1));
@@ -84,7 +87,8 @@ Value FlatIndex::merged(const Value& x) const {
 }
 
 Value FlatIndex::get(const Value& x) const {
-  return reshape_to(gather_along(merged(x), indices_, axis_), result_shape_);
+  return reshape_to(gather_merged(permute(x, order_), merged_shape_, indices_, axis_),
+                    result_shape_);
 }
 
 Value FlatIndex::set(const Target& x, const Operand& value, bool accumulate) const {

@@ -59,17 +59,15 @@ std::vector<Value> cut_into(const Value& x, int axis, std::vector<int64_t> sizes
     pieces.emplace_back(view::narrow(x, axis, start, size));
     start += size;
   }
-  const Source source(x);
-  return record_jointly(
-      std::move(pieces), {&source, 1}, [axis, sizes = std::move(sizes)](Backward& back) {
-        const Tensor model = *std::ranges::find_if(back.grads, &Value::defined);
-        for (size_t i = 0; i < sizes.size(); ++i) {
-          if (back.grads[i].defined()) continue;
-          back.grads[i] =
-              constant(with_size(model.shape, axis, sizes[i]), 0, model.dtype, model.backend());
-        }
-        back.set(0, concatenate(back.grads, axis));
-      });
+  return record_pieces(std::move(pieces), x, [axis, sizes = std::move(sizes)](Backward& back) {
+    const Tensor model = *std::ranges::find_if(back.grads, &Value::defined);
+    for (size_t i = 0; i < sizes.size(); ++i) {
+      if (back.grads[i].defined()) continue;
+      back.grads[i] =
+          constant(with_size(model.shape, axis, sizes[i]), 0, model.dtype, model.backend());
+    }
+    back.set(0, concatenate(back.grads, axis));
+  });
 }
 
 namespace {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "array/families/index.h"
 #include "array/view.h"
 #include "dispatch/registry.h"
 #include "ops/core/creation.h"
@@ -33,8 +34,36 @@ Tensor padding_sources(std::string_view mode, int64_t size, int64_t before, int6
   if (mode == "wrap") return apply<math::Remainder>(places, Scalar(size));
   const bool repeats_edge = mode == "symmetric";
   const int64_t period = repeats_edge ? 2 * size : 2 * size - 2;
-  const Value phase = apply<math::Remainder>(places, Scalar(period));
+  // Within one reflection of the axis, nothing has to be divided.
+  const bool is_near = !repeats_edge && before <= period && count - before <= period;
+  const Value phase =
+      is_near ? apply<math::Abs>(places) : apply<math::Remainder>(places, Scalar(period));
   return apply<math::Minimum>(phase, Scalar(repeats_edge ? period - 1 : period) - phase);
+}
+
+// Copies x once, and then fills only the margins of each axis from what is already in place.
+Tensor extended(const Tensor& x, const Dims& shape, const Dims& starts, std::string_view mode) {
+  Backend& backend = x.backend();
+  Tensor whole = empty(shape, x.dtype, backend, stride_order(x));
+  // The axes before `axis` with their margins, and the others without.
+  const auto filled_up_to = [&](int axis) {
+    Tensor part = whole;
+    for (; axis < x.rank(); ++axis) part = view::narrow(part, axis, starts[axis], x.shape[axis]);
+    return part;
+  };
+  backend.copy(filled_up_to(0), x);
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    const int64_t size = x.shape[axis];
+    const auto fill_margin = [&](int64_t first, int64_t count) {
+      if (count == 0) return;
+      const Tensor sources = padding_sources(mode, size, starts[axis] - first, count, backend);
+      backend.run(family::Gather{view::narrow(filled_up_to(axis + 1), axis, first, count),
+                                 filled_up_to(axis), along_axis(sources, axis, x.rank()), axis});
+    };
+    fill_margin(0, starts[axis]);
+    fill_margin(starts[axis] + size, shape[axis] - starts[axis] - size);
+  }
+  return whole;
 }
 
 }  // namespace
@@ -72,6 +101,7 @@ Value pad(const Value& x, Ints before, Ints after, std::string_view mode, Scalar
     return surround(x, shape, starts, value);
   }
 
+  if (!x.tracked() && x.size() > 0 && shape != x.shape) return extended(x, shape, starts, mode);
   Value result = x;
   for (int axis = first; axis < x.rank(); ++axis) {
     if (shape[axis] == x.shape[axis]) continue;

@@ -35,27 +35,28 @@ Value trace(const Value& x, int64_t offset, int64_t axis1, int64_t axis2) {
   return sum(diagonal(x, offset, axis1, axis2), Dims{-1});
 }
 
-// How far each element of a matrix lies above the diagonal.
-Value heights(const Tensor& x) {
+// x where a diagonal's height above the main one compares so with `offset`, and 0 elsewhere.
+template <class Comparison>
+Value keep_diagonals(const Value& x, int64_t offset) {
   require(x.rank() >= 2, "x must have at least two axes, but is ", x.shape);
+  if (x.size() == 0) return x;
   const int64_t rows = x.shape[x.rank() - 2];
-  return positions(x.shape.back(), x.backend()) - along_axis(positions(rows, x.backend()), 0, 2);
-}
-
-// A false scalar is 0 in every dtype, and widens none.
-Value tril(const Value& x, int64_t offset) {
-  return where(apply<math::LessEqual>(heights(x), Scalar(offset)), x, Scalar(false));
-}
-
-Value triu(const Value& x, int64_t offset) {
-  return where(apply<math::GreaterEqual>(heights(x), Scalar(offset)), x, Scalar(false));
+  const int64_t columns = x.shape.back();
+  // One flag serves a whole diagonal: each row starts one flag before the row above it.
+  Tensor mask = apply<Comparison>(
+      sequence(rows + columns - 1, 1 - rows, 1, DType::kInt64, x.backend()), Scalar(offset));
+  mask.offset += rows - 1;
+  mask.shape = {rows, columns};
+  mask.strides = {-1, 1};
+  // A false scalar is 0 in every dtype, and widens none.
+  return where(mask, x, Scalar(false));
 }
 
 const OpDefinitions kPlanesOps([](Registry& registry) {
-  registry.define("tril(x, offset=0)", tril, kDifferentiable,
+  registry.define("tril(x, offset=0)", keep_diagonals<math::LessEqual>, kDifferentiable,
                   "x with zeros above a diagonal of its last two axes. A positive offset names a "
                   "diagonal above the main one.");
-  registry.define("triu(x, offset=0)", triu, kDifferentiable,
+  registry.define("triu(x, offset=0)", keep_diagonals<math::GreaterEqual>, kDifferentiable,
                   "x with zeros below a diagonal of its last two axes, as in tril.");
   constexpr uint32_t kFlags = kDifferentiable | kTakesComplex;
   registry.define("rot90(x, k=1, axes=none)", rot90, kFlags,

@@ -2,6 +2,7 @@
 
 #include "array/view.h"
 #include "dispatch/registry.h"
+#include "ops/indexing/joining.h"
 #include "ops/indexing/parts.h"
 
 namespace tn {
@@ -76,14 +77,23 @@ namespace {
 
 std::vector<Value> split(const Value& x, Ints indices, int64_t given_axis) {
   const int axis = to_axis(given_axis, x.rank());
+  const auto region_of = [&](size_t piece) {
+    Region region;
+    region.restrict(axis, x.shape[axis], piece == 0 ? 0 : indices[piece - 1],
+                    piece == indices.size() ? INT64_MAX : indices[piece], 1);
+    return region;
+  };
+  std::vector<int64_t> sizes;
+  int64_t uncovered = x.shape[axis];
+  for (size_t piece = 0; piece <= indices.size() && uncovered >= 0; ++piece) {
+    uncovered -= sizes.emplace_back(region_of(piece)(x).shape[axis]);
+  }
+  if (uncovered == 0) return cut_into(x, axis, std::move(sizes));
+  // Indices that go backward make pieces overlap.
   std::vector<Value> pieces;
   pieces.reserve(indices.size() + 1);
-  for (size_t i = 0; i <= indices.size(); ++i) {
-    Region region;
-    region.restrict(axis, x.shape[axis], i == 0 ? 0 : indices[i - 1],
-                    i == indices.size() ? INT64_MAX : indices[i], 1);
-    pieces.push_back(take_part(x, region));
-  }
+  for (size_t piece = 0; piece <= indices.size(); ++piece)
+    pieces.push_back(take_part(x, region_of(piece)));
   return pieces;
 }
 

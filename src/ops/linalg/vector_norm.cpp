@@ -3,6 +3,8 @@
 #include <cmath>
 
 #include "array/compute.h"
+#include "array/families/line_sum.h"
+#include "array/view.h"
 #include "autograd/composite.h"
 #include "autograd/conversions.h"
 #include "dispatch/registry.h"
@@ -17,9 +19,37 @@ constexpr DType kWide = DType::kFloat64;
 
 Value is_zero(const Tensor& x) { return apply<math::Equal>(x, 0); }
 
+// The sums of sizes or of squares in one pass, if the folded axes lie together in memory.
+std::optional<Tensor> sum_in_one_pass(family::LineSum::Terms terms, const Tensor& x,
+                                      uint32_t mask) {
+  Dims order;
+  Dims lines_shape;
+  Dims kept_shape = x.shape;
+  for (const int64_t axis : axes_in(~mask, x.rank())) {
+    order.push_back(axis);
+    lines_shape.push_back(x.shape[axis]);
+  }
+  if (order.size() == x.rank()) return std::nullopt;
+  lines_shape.push_back(1);
+  for (const int64_t axis : stride_order(x)) {
+    if (!has_axis(mask, static_cast<int>(axis))) continue;
+    order.push_back(axis);
+    lines_shape.back() *= std::exchange(kept_shape[axis], 1);
+  }
+  const std::optional<Tensor> lines = view::reshape(view::permute(x, order), lines_shape);
+  if (!lines || !x.backend().offers(family::LineSum{terms, *lines})) return std::nullopt;
+  return reshaped(x.backend().run(family::LineSum{terms, *lines}), kept_shape);
+}
+
 // For a finite order, and x that is not empty.
 Tensor power_norm(const Tensor& x, double ord, uint32_t mask) {
   if (ord == 0) return cast(reduce(Reduction::kSum, cast(x, DType::kBool), mask), kWide);
+  if (ord == 1 || ord == 2) {
+    using Terms = family::LineSum::Terms;
+    if (const auto total = sum_in_one_pass(ord == 1 ? Terms::kSizes : Terms::kSquares, x, mask)) {
+      return ord == 1 ? *total : apply<math::Sqrt>(*total).untracked();
+    }
+  }
   const Tensor wide = cast(x, kWide);
   if (ord == 2) return apply<math::Sqrt>(reduce(Reduction::kSum, apply<math::Square>(wide), mask));
   const Value sizes = apply<math::Abs>(wide);

@@ -12,17 +12,36 @@
 #include "ops/core/reductions.h"
 #include "ops/core/shapes.h"
 #include "ops/indexing/along_axis.h"
+#include "ops/indexing/tap_sums.h"
 #include "ops/nn/pooling_passes.h"
 #include "ops/nn/window.h"
 
 namespace tn {
 namespace {
 
-// Gathers each bin along a new axis, which is as long as the longest of them, and folds that.
+TapTable bin_means(int64_t size, int64_t bins) {
+  TapTable table;
+  for (int64_t bin = 0; bin < bins; ++bin) {
+    const int64_t start = bin * size / bins;
+    const int64_t end = divide_up((bin + 1) * size, bins);
+    for (int64_t source = start; source < end; ++source)
+      table.taps.push_back({source, 1 / static_cast<double>(end - start)});
+    table.end_entry();
+  }
+  return table;
+}
+
+// Without a kernel for it, gathers each bin along a new axis, which is as long as the longest of
+// them, and folds that.
 Value pool_uneven_bins(Pooling pooling, const Value& x, int axis, int64_t bins) {
   const int64_t size = x.shape[axis];
   const int64_t longest = std::min(size, divide_up(size, bins) + 1);
   Backend& device = x.backend();
+  if (bins <= x.size() && can_use_taps(x, longest)) {
+    TapTable table = bin_means(size, bins);
+    if (pooling != Pooling::kMax) return sum_taps(x, axis, std::move(table));
+    if (!x.tracked()) return device.run(family::Resample{x, axis, &table, true});
+  }
   const auto bounds = [&](int64_t first) {
     const Value scaled = sequence(bins, first, size, DType::kInt64, device);
     const Value multiple = scaled - apply<math::Remainder>(scaled, Scalar(bins));

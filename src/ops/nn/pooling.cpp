@@ -11,6 +11,7 @@
 #include "ops/core/reductions.h"
 #include "ops/core/shapes.h"
 #include "ops/indexing/along_axis.h"
+#include "ops/linalg/vector_norm.h"
 #include "ops/nn/pooling_passes.h"
 #include "ops/nn/window.h"
 
@@ -115,6 +116,11 @@ Value global_avg_pool(const Value& x) {
 
 Value global_lp_pool(const Value& x, double p) {
   const Dims axes = spatial_axes(x);
+  if (p == 2) {
+    const Fold fold(x.shape, axes, false);
+    const DType dtype = floating_dtype({&x});
+    return fold.finish(kept_norm(x, p, fold.mask), dtype);
+  }
   return lp_norm(x, p, [axes](const Value& powers) { return sum(powers, axes); });
 }
 

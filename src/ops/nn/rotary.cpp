@@ -18,14 +18,16 @@ namespace {
 Value rotate(const Value& x, const Value& cos, const Value& sin, bool interleaved) {
   const int last = x.rank() - 1;
   const int64_t pairs = x.shape[last] / 2;
-  const Dims half = with_size(x.shape, last, pairs);
   Dims paired = with_size(x.shape, last, interleaved ? pairs : 2);
   paired.push_back(interleaved ? 2 : pairs);
   const int side = interleaved ? last + 1 : last;
-  const std::vector<Value> sides = cut_into(reshape_to(x, paired), side, {1, 1});
-  const Value a = reshape_to(sides[0], half);
-  const Value b = reshape_to(sides[1], half);
-  return reshape_to(stack(std::array{a * cos - b * sin, a * sin + b * cos}, side), x.shape);
+  // Each feature is itself times the cosine, plus its partner times the sine or minus that.
+  const int from_end = interleaved ? -1 : -2;
+  const Value features = reshape_to(x, paired);
+  Value own = features * stack(std::array{cos, cos}, from_end);
+  Value partners = flip_axes(features, 1U << side) * stack(std::array{-sin, sin}, from_end);
+  if (own.tracked() || partners.tracked()) return reshape_to(own + partners, x.shape);
+  return reshaped(add_reusing(std::move(own), std::move(partners)), x.shape);
 }
 
 Value rotary_embedding(const Value& x, const Value& cos, const Value& sin, bool interleaved) {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "array/compute.h"
+#include "array/families/fourier.h"
 #include "array/view.h"
 #include "ops/core/creation.h"
 #include "ops/core/pointwise.h"
@@ -124,6 +125,12 @@ Tensor forward(Tensor planes) {
 }  // namespace
 
 Tensor dft(const Tensor& planes, bool inverse) {
+  Backend& backend = planes.backend();
+  if (backend.offers(family::Fourier{planes, planes, planes.shape[1], inverse})) {
+    Tensor result = empty(planes.shape, DType::kFloat32, backend);
+    backend.run(family::Fourier{result, planes, planes.shape[1], inverse});
+    return result;
+  }
   return inverse ? swap_parts(forward(swap_parts(planes))) : forward(planes);
 }
 

@@ -1,4 +1,5 @@
-// The discrete Fourier transform of any length, from matrix products and pointwise work.
+// The discrete Fourier transform of any length. Where the back end has no kernel for a length, it
+// is made from matrix products and pointwise work.
 #pragma once
 
 #include "array/tensor.h"

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "array/compute.h"
+#include "array/families/fourier.h"
 #include "array/view.h"
 #include "autograd/composite.h"
 #include "autograd/conversions.h"
@@ -48,6 +49,14 @@ Tensor transformed(const Tensor& x, const Transform& plan) {
   if (result.size() == 0) return result;
 
   const Tensor given = as_planes(x, plan.axis, std::min(x.shape[plan.axis], plan.length));
+  if (plan.kept > plan.length) backend.fill(result, 0);
+  const Tensor wanted = as_planes(result, plan.axis, std::min(plan.kept, plan.length));
+  if (backend.offers(family::Fourier{wanted, given, plan.length, plan.inverse})) {
+    backend.run(family::Fourier{wanted, cast(given, DType::kFloat32), plan.length, plan.inverse,
+                                plan.scale});
+    return result;
+  }
+
   Dims whole = given.shape;
   whole[0] = 2;
   whole[1] = plan.length;
@@ -60,9 +69,6 @@ Tensor transformed(const Tensor& x, const Transform& plan) {
 
   planes = dft(reshaped(planes, {2, plan.length, result.size() / plan.kept}), plan.inverse);
   if (plan.scale != 1) planes = planes * plan.scale;
-
-  if (plan.kept > plan.length) backend.fill(result, 0);
-  const Tensor wanted = as_planes(result, plan.axis, std::min(plan.kept, plan.length));
   backend.copy(wanted, corner(reshaped(planes, whole), wanted));
   return result;
 }
@@ -109,7 +115,8 @@ Value irfft(const Value& x, Length n, int64_t given_axis, std::string_view norm)
   const int64_t count = std::min(x.shape[axis], plan.length / 2 + 1);
   Dims shape(x.rank(), 1);
   shape[axis] = count;
-  const Tensor weights = full(shape, 1, DType::kFloat32, x.backend());
+  const Tensor weights =
+      full(shape, 1, is_complex(x.dtype) ? x.dtype : DType::kFloat32, x.backend());
   const int64_t mirrored = std::min(count - 1, (plan.length - 1) / 2);
   if (mirrored > 0) x.backend().fill(view::narrow(weights, axis, 1, mirrored), 2);
   return transform(narrow(x, axis, 0, count) * weights, plan);
@@ -130,12 +137,32 @@ Value fft2(const Value& x, std::optional<Ints> sizes, std::optional<Ints> given_
   return along(along(x, 1), 0);
 }
 
-// (..., time) as (..., length, frames).
-Value frames_of(const Value& signal, int64_t length, int64_t hop) {
-  Backend& backend = signal.backend();
-  const int64_t frames = 1 + (signal.shape.back() - length) / hop;
-  const Tensor starts = sequence(frames, 0, frames > 1 ? hop : 0, DType::kInt64, backend);
-  return take(signal, view::insert_axis(positions(length, backend), 1) + starts, -1);
+// Adds each of (..., frames, length) to the samples that it came from.
+Value overlap_add(const Value& frames, int64_t time, int64_t hop) {
+  Backend& backend = frames.backend();
+  const int axis = frames.rank() - 2;
+  const Tensor starts = sequence(frames.shape[axis], 0, hop, DType::kInt64, backend);
+  const Tensor places = view::insert_axis(starts, 1) + positions(frames.shape.back(), backend);
+  const Dims flat = with_size(Dims(Ints(frames.shape).first(axis + 1)), axis, places.size());
+  const Target zeros = Target::scratch(full(with_size(flat, axis, time), 0, frames.dtype, backend));
+  return scatter_along(zeros, along_axis(places, axis, axis + 1), reshape_to(frames, flat), axis,
+                       true);
+}
+
+// (..., time) as (..., frames, length). The frames overlap in memory, so they are only read.
+Value frames_of(const Value& signal, int64_t length, int64_t given_hop) {
+  require(signal.rank() < kMaxRank, "x has rank ", signal.rank(), ", but the limit here is ",
+          kMaxRank - 2);
+  const int64_t time = signal.shape.back();
+  const int64_t hop = std::min(given_hop, time);
+  Tensor frames = signal;
+  frames.shape.back() = 1 + (time - length) / hop;
+  frames.shape.push_back(length);
+  check_shape(frames.shape);
+  frames.strides.push_back(signal.strides.back());
+  frames.strides[signal.rank() - 1] *= hop;
+  return record_linear(std::move(frames), signal,
+                       [time, hop](const Value& grad) { return overlap_add(grad, time, hop); });
 }
 
 Value stft(const Value& x, int64_t n_fft, Length hop_length, const Value& window, bool center,
@@ -160,9 +187,10 @@ Value stft(const Value& x, int64_t n_fft, Length hop_length, const Value& window
       const int64_t spare = n_fft - inputs[1].size();
       const Value whole =
           pad_with(astype(inputs[1], DType::kFloat32), 0, spare / 2, spare - spare / 2, 0);
-      frames = frames * expand_dims(whole, 1);
+      frames = frames * whole;
     }
-    return rfft(frames, n_fft, -2, normalized ? "ortho" : "backward");
+    const Value spectra = rfft(frames, n_fft, -1, normalized ? "ortho" : "backward");
+    return swap_axes(spectra, spectra.rank() - 2, spectra.rank() - 1);
   });
 }
 

@@ -1,5 +1,6 @@
 // Sampling an image at given points. Along each axis a point has a few taps, and its value is a
 // weighted sum over every choice of one tap for each axis.
+#include "array/compute.h"
 #include "autograd/composite.h"
 #include "autograd/conversions.h"
 #include "dispatch/registry.h"
@@ -119,7 +120,9 @@ Value sample(const Value& x, const Value& grid, GridMethod method) {
   Dims shape{x.shape[0], x.shape[1]};
   for (const int64_t size : lattice) shape.push_back(size);
   check_shape(shape);
-  const Value images = pad_with(reshape_to(x, {x.shape[0], x.shape[1], area}), 2, 0, 1, 0);
+  // Each tap is looked up within one channel's plane, which should lie together.
+  const Value planes = record_conversion(row_major(x), x);
+  const Value images = pad_with(reshape_to(planes, {x.shape[0], x.shape[1], area}), 2, 0, 1, 0);
   return reshape_to(weighted_sum(images, taps, 0), shape);
 }
 

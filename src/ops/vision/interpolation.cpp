@@ -8,6 +8,7 @@
 #include "ops/core/reductions.h"
 #include "ops/core/shapes.h"
 #include "ops/indexing/along_axis.h"
+#include "ops/indexing/tap_sums.h"
 #include "ops/nn/window.h"
 #include "ops/vision/pixels.h"
 
@@ -48,6 +49,8 @@ class Resampler {
   }
 
   Value apply_to(const Value& x, int axis) const {
+    // The table is not counted against the memory limit, so it is kept in proportion to x.
+    if (to_ <= x.size() && can_use_taps(x, tap_count())) return sum_taps(x, axis, tap_table());
     const Dims table{tap_count(), to_};
     Backend& host = backend_for(Device::cpu());
     const Tensor sources = empty(to_shape(table), DType::kInt64, host);
@@ -105,6 +108,24 @@ class Resampler {
     const double distance = std::fabs(static_cast<double>(source) - centre(i)) / stretch_;
     if (method_.mode == Mode::kLinear) return std::max(1 - distance, 0.0);
     return cubic(distance, method_.antialias ? -0.5 : -0.75);
+  }
+
+  // It leaves out the taps without weight, which must not spread a NaN or an infinity.
+  TapTable tap_table() const {
+    TapTable table;
+    for (int64_t i = 0; i < to_; ++i) {
+      const size_t start = table.taps.size();
+      const int64_t first = first_source(i);
+      double total = 0;
+      for (int64_t source = first; source < first + tap_count(); ++source) {
+        const double share = weight(i, source);
+        if (share != 0) table.taps.push_back({std::clamp<int64_t>(source, 0, from_ - 1), share});
+        total += share;
+      }
+      for (TapTable::Tap& tap : std::span(table.taps).subspan(start)) tap.weight /= total;
+      table.end_entry();
+    }
+    return table;
   }
 
   // Returns whether some weight is 0.

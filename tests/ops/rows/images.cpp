@@ -13,6 +13,8 @@ Row interpolation_row() {
           .reference = interpolate,
           .examples = {{input({1, 2, 4, 2}), ints({2, 4}), word("linear")}},
           .stress = {{input({2, 3, 5}), 7},
+                     {input({3, 11, 37, 29}), ints({53, 13}), word("linear")},
+                     {input({1, 9, 70}), 3, word("area")},
                      {input({2, 3, 5}), 9, word("cubic"), true},
                      {input({2, 3, 4, 6}), ints({2, 3}), word("area")},
                      {given({1, 1, 4}, {0, 127, -128, 0}, TN_INT8), 8, word("cubic")},

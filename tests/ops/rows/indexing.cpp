@@ -96,6 +96,7 @@ Rows indexing_rows() {
       {.op = "take",
        .reference = take,
        .examples = {{x, indices({5}, -24, 23)},
+                    {x, indices({2}, -24, 23)},
                     {x, indices({2, 3}, -3, 2, TN_INT32), 1},
                     {input({2, 3, 2, 2}), indices({4}, 0, 1, TN_FLOAT32), 0},
                     {x, indices({6}, 0, 3, TN_UINT8), -1},

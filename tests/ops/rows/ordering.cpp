@@ -95,6 +95,21 @@ Outcome quantile(const Arguments& args, double q, size_t first) {
   return result;
 }
 
+/// Lines that are hard on buckets and on a running selection: sizes far apart, many ties, NaNs, and
+/// runs in which every element is a new best.
+Argument uneven_lines(tn_dtype dtype) {
+  constexpr int64_t kLength = 3001;
+  Random random("uneven lines");
+  Values values;
+  for (int64_t i = 0; i < 4 * kLength; ++i) {
+    const double any = std::exp2(random.real(-100, 100)) * random.pick({-1, 1});
+    const double lines[] = {random.pick({any, any, 1 + any * 0x1p-110, 0.0, -0.0, kInfinity, kNaN}),
+                            std::floor(static_cast<double>(i) / 3), static_cast<double>(-i), 5};
+    values.push_back(convert(dtype, lines[i / kLength]));
+  }
+  return given({4, kLength}, values, dtype);
+}
+
 }  // namespace
 
 Rows ordering_rows() {
@@ -114,14 +129,23 @@ Rows ordering_rows() {
       {.op = "argsort",
        .reference = sorting<1>,
        .examples = examples,
-       .stress = {{input({10007})}, {indices({3, 1031}, 0, 9, kTestedDtype), 1, true}},
+       .stress = {{input({10007})},
+                  {uneven_lines(TN_FLOAT32)},
+                  {uneven_lines(TN_FLOAT64), 1, true},
+                  {indices({4099}, -(int64_t{1} << 52), int64_t{1} << 52)},
+                  {indices({3, 1031}, 0, 9, kTestedDtype), 1, true}},
        .refusals = refusals,
        .differentiable = false},
       {.op = "top_k",
        .reference = top_k,
        .examples =
            {{x, 2}, {x, 1, 1}, {x, 1, 0, false}, {x, 0}, {input({0, 2}), 1}, {ties, 1}, {ties, 5}},
-       .stress = {{input({33, 101}), 5}},
+       .stress = {{input({33, 101}), 5},
+                  {input({1201, 3, 5}), 70, 0, false},
+                  {input({5, 307}), 200},
+                  {indices({7, 1031}, 0, 9), 1, 1, false},
+                  {uneven_lines(TN_FLOAT32), 7},
+                  {uneven_lines(TN_FLOAT64), 300, 1, false}},
        .refusals = {{{x, 5}, {"5", "4"}}, {{x, -1}, {"-1"}}, {{input({}), 1}, {"axis"}}},
        .ranks_elements = true},
       {.op = "unique",
@@ -145,13 +169,16 @@ Rows ordering_rows() {
                     {x, 100, 1},
                     {input({5}), 0},
                     {input({}), 40}},
-       .stress = {{input({41, 53}), 99.5, 0}},
+       .stress = {{input({41, 53}), 99.5, 0},
+                  {input({3, 2003}), 3.3, 1},
+                  {indices({5, 1030}, 0, 9), 40, 1}},
        .refusals = {{{x, 101}, {"101"}}, {{x, kNaN}, {"nan"}}, {{input({2, 0}), 5}, {"(2, 0)"}}},
        .ulps = 1,
        .ranks_elements = true},
       {.op = "median",
        .reference = [](const Arguments& args) { return quantile(args, 50, 1); },
        .examples = {{x}, {x, 1, true}, {input({0, 2}), 1}},
+       .stress = {{input({10006})}, {input({301, 9}), 0}},
        .refusals = {{{x, ints({1, 1})}, {"1"}}},
        .ulps = 1,
        .ranks_elements = true},

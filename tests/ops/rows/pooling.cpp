@@ -116,6 +116,7 @@ Row adaptive_pooling(const char* op, const Reference& reference, double ulps) {
           .reference = reference,
           .examples = {{input({1, 2, 5, 4}), ints({3, 2})}, {input({1, 2, 4}), 2}},
           .stress = {{input({2, 5, 13, 17}), 7},
+                     {input({2, 11, 101, 31}), ints({3, 9})},
                      {input({2, 3, 3}), 7},
                      {input({1, 2, 4, 5, 3}), ints({2, 3, 1})},
                      {input({0, 2, 5}), 2}},

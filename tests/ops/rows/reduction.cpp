@@ -144,12 +144,24 @@ Argument long_product() {
   return given({std::ssize(factors)}, factors, TN_FLOAT32);
 }
 
+/// Long enough for the kernels that read integers as they are stored.
+Calls stored_integers() {
+  Calls calls;
+  for (const tn_dtype dtype : {TN_UINT8, TN_INT32, TN_INT64}) {
+    const int64_t high = dtype == TN_UINT8 ? 255 : INT32_MAX;
+    const int64_t low = dtype == TN_UINT8 ? 0 : INT32_MIN;
+    calls.push_back({indices({131, 1101}, low, high, dtype), 0});
+    calls.push_back({indices({5, 2201}, low, high, dtype), 1});
+  }
+  return calls;
+}
+
 Row summing(const char* op, Reducer reducer, ResultDtype result_dtype) {
   const Argument x = input({2, 3});
   return {.op = op,
           .reference = reducing(reducer, result_dtype),
           .examples = examples() + long_lanes() + empty_lanes(),
-          .stress = stress(op, true),
+          .stress = stress(op, true) + stored_integers(),
           .refusals = {{{x, 2}, {"2"}}, {{x, -3}, {"-3"}}, {{x, ints({1, -1})}, {"1"}}},
           .ulps = 2};
 }
@@ -162,7 +174,7 @@ Row extremum(const char* op, Reducer reducer) {
                   Calls{{special_values()},
                         {given({2}, {-kInfinity, -kInfinity})},
                         {given({2}, {kInfinity, kInfinity})}},
-      .stress = stress(op, true),
+      .stress = stress(op, true) + stored_integers(),
       .refusals = {
           {{input({2, 0}), 1}, {"(2, 0)"}}, {{input({0})}, {"(0"}}, {{input({2, 3}), 2}, {"2"}}}};
 }

@@ -191,6 +191,21 @@ Row grid_sample_row() {
   return row;
 }
 
+/// On a grid, so that no overlap is rounded. Some are empty, and some inside out.
+Argument boxes_of_all_sizes() {
+  Random random("boxes of all sizes");
+  Values edges;
+  for (int i = 0; i < 1501; ++i) {
+    const int64_t side = random.pick({2, 6, 20, 60});
+    const int64_t left = random.integer(0, 100);
+    const int64_t top = random.integer(0, 100);
+    for (const int64_t edge :
+         {left, top, left + random.integer(-1, side), top + random.integer(0, side)})
+      edges.push_back(static_cast<double>(edge));
+  }
+  return given({1501, 4}, edges, TN_FLOAT32);
+}
+
 }  // namespace
 
 Rows region_rows() {
@@ -209,6 +224,8 @@ Rows region_rows() {
        .stress = {{scattered_boxes(300), input({300}), 0.3125},
                   {scattered_boxes(300), input({300}), 0.25, indices({300}, -2, 1, TN_INT32)},
                   {scattered_boxes(40), input({40}), 0},
+                  {scattered_boxes(500), input({500}), 0},
+                  {boxes_of_all_sizes(), input({1501}), 0.4, indices({1501}, 0, 2)},
                   {scattered_boxes(40), input({40}), 1}},
        .refusals = {{{boxes, input({3}), 0.5}, {"(4, 4)", "(3"}},
                     {{boxes, input({4}), 0.5, indices({3}, 0, 1)}, {"groups", "(3"}},

@@ -333,6 +333,7 @@ Rows shape_rows() {
                     {image, ints({1, 2}), 1},
                     {x, ints({0, 2, 2, 100}), -1},
                     {x, ints({-1}), 2},
+                    {x, ints({3, 1}), 2},
                     {x, ints({})},
                     {empty, 1, 2}},
        .stress = {{large, ints({7, 8}), 1}, {input({3, 100}), ints(count_to(99)), 1}},

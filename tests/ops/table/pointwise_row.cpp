@@ -104,7 +104,8 @@ Row pointwise_row(const char* op, int arity, Gives gives, Formula formula,
     row.examples = binary_examples(options.a, options.b);
     row.stress = {{a, input(large, options.b)},
                   {input({2, 19, 9, 11}, options.a), input({19, 1, 1}, options.b)},
-                  {input({3, 19, 9, 7}, options.a), input({19, 1, 1}, options.b)}};
+                  {input({3, 19, 9, 7}, options.a), input({19, 1, 1}, options.b)},
+                  {input({701, 3}, options.a), input({3}, options.b)}};
     row.refusals = {{{input({2, 3}), input({4, 5})}, {"(2, 3)", "(4, 5)"}}, {{1, 2}, {"array"}}};
   } else {
     row.examples = ternary_examples(options.a, options.b, options.c);
