@@ -35,7 +35,8 @@ def ratios_in(saved: dict[str, Any], group: str) -> Ratios:
         if measurement["group"] == group:
             results = [Result(**each) for each in measurement["results"] if each["variant"] != BUSY]
             ratios[measurement["case"]["name"]] = {
-                result.engine: result.over(results[0]) for result in contenders(results)
+                result.engine: result.over(results[0])
+                for result in contenders(results)
                 # With so many models, Tenon's own bars would only repeat the line at 1.
                 if group == "networks" or result.engine != TENON
             }

@@ -29,6 +29,27 @@ def layer_cases() -> Iterator[Case]:
         "convolution", lambda m: (m.images(batch=2), m.array(32, 32, 3, 3)), functional.conv2d
     )
     yield Case(
+        "fused_linear",
+        lambda m: (
+            m.array(m.rows, 256),
+            m.array(256, 256),
+            m.array(256),
+            m.array(m.rows, 256),
+            "relu",
+        ),
+        lambda x, weight, bias, residual, _: (functional.linear(x, weight, bias) + residual).relu(),
+    )
+    yield Case(
+        "fused_convolution",
+        lambda m: (m.images(batch=2), m.array(32, 32, 3, 3), m.array(32)),
+        functional.conv2d,
+    )
+    yield Case(
+        "attention",
+        lambda m: [m.array(m.scale, 8, 128, 64) for _ in range(3)],
+        functional.scaled_dot_product_attention,
+    )
+    yield Case(
         "transposed_convolution",
         lambda m: (m.images(batch=2), m.array(32, 32, 2, 2), None, 2),
         functional.conv_transpose2d,
@@ -83,6 +104,7 @@ def norm_cases() -> Iterator[Case]:
         lambda m: (m.matrix(), [COLUMNS], m.array(COLUMNS), m.array(COLUMNS)),
         functional.layer_norm,
     )
+    yield Case("rms_norm", lambda m: (m.matrix(), [COLUMNS], m.array(COLUMNS)), functional.rms_norm)
     yield Case(
         "group_norm", lambda m: (m.images(), 8, m.array(32), m.array(32)), functional.group_norm
     )
@@ -170,6 +192,11 @@ def training_cases() -> Iterator[Case]:
     yield update_case("adagrad_update", 1, optim.Adagrad, fused=True)
     yield update_case("adadelta_update", 2, optim.Adadelta)
     yield update_case("rmsprop_update", 1, optim.RMSprop)
+    yield Case(
+        "update_loss_scale",
+        lambda m: (torch.ones(()), torch.zeros((), dtype=torch.int64), [m.matrix()]),
+        lambda _scale, _steps, gradients: gradients[0].isfinite().all(),
+    )
     yield Case("clip_by_global_norm", lambda m: ([m.matrix(), m.array(COLUMNS)], 1.0), clip)
 
 

@@ -13,6 +13,7 @@ RIVALS: dict[str, Callable[..., object]] = {
     "equal": torch.eq,
     "gammaln": torch.lgamma,
     "gelu_tanh": lambda x: functional.gelu(x, approximate="tanh"),
+    "hard_swish": functional.hardswish,
     "left_shift": torch.bitwise_left_shift,
     "power": torch.pow,
     "right_shift": torch.bitwise_right_shift,

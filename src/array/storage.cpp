@@ -39,7 +39,7 @@ Storage::Storage(Backend& backend, const Loan& loan)
                          .id = next_buffer_id(),
                          .data = const_cast<std::byte*>(loan.data),
                          .owners = 2,
-.is_exposed = true,
+                         .is_exposed = true,
                          .loan = loan}) {}
 
 void Storage::forget_derived() const noexcept {

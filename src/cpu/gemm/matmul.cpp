@@ -18,7 +18,8 @@ Tensor swapped(const Tensor& matrices) {
   return view::swap_axes(matrices, matrices.rank() - 2, matrices.rank() - 1);
 }
 
-Tensor multiply(const Tensor& a, const Tensor& b, const Epilogue& epilogue, const family::Matmul& call) {
+Tensor multiply(const Tensor& a, const Tensor& b, const Epilogue& epilogue,
+                const family::Matmul& call) {
   const Dims shape = call.result_shape();
   Tensor c = empty(shape, a.dtype, backend());
   if (suits_few_rows(a, b)) {
@@ -28,7 +29,8 @@ Tensor multiply(const Tensor& a, const Tensor& b, const Epilogue& epilogue, cons
     multiply_few_rows(swapped(c), swapped(b), swapped(a), {});
     apply_epilogue(c, epilogue, c.rank() - 1);
   } else {
-    gemm(matrices_of(c), matrices_of(a), matrices_of(b), epilogue, {.b_may_return = call.b_may_return});
+    gemm(matrices_of(c), matrices_of(a), matrices_of(b), epilogue,
+         {.b_may_return = call.b_may_return});
   }
   return c;
 }
@@ -40,8 +42,7 @@ bool has_narrow_b(CpuBackend& /*device*/, const family::Matmul& call) {
 }
 
 Tensor run_matmul(CpuBackend& device, const family::Matmul& call) {
-  if (!has_narrow_b(device, call))
-    return multiply(call.a, call.b, call.epilogue, call);
+  if (!has_narrow_b(device, call)) return multiply(call.a, call.b, call.epilogue, call);
   const auto wide = [](const Tensor& x) {
     if (!x.defined()) return x;
     return view::broadcast(cast(view::without_repeats(x), DType::kFloat32), x.shape);

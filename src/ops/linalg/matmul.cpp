@@ -38,7 +38,8 @@ Tensor multiply(const Tensor& a, const Tensor& b, const Tensor& bias, DType dtyp
   return a.backend().run(family::Matmul{view::broadcast(a, with_matrix(batch, rows, depth)),
                                         view::broadcast(b, with_matrix(batch, depth, columns)),
                                         dtype,
-                                        {bias}, use == Use::kForward});
+                                        {bias},
+                                        use == Use::kForward});
 }
 
 bool is_column_major(const Tensor& matrices) {
@@ -46,7 +47,8 @@ bool is_column_major(const Tensor& matrices) {
          matrices.strides[matrices.rank() - 2] == 1;
 }
 
-Value product(const Value& a, const Value& b, const Value& bias, DType dtype, Use use = Use::kForward);
+Value product(const Value& a, const Value& b, const Value& bias, DType dtype,
+              Use use = Use::kForward);
 
 // Sets an input's gradient to a times b. It comes out in that input's layout, so that an optimiser
 // need not copy it, and is not rounded to 16 bits if a broadcast is still to be summed.
@@ -54,8 +56,9 @@ void set_product(Backward& back, size_t input, bool column_major, const Value& a
   const Dims& shape = back.shape_of(input);
   const bool is_summed = Dims(Ints(shape).first(shape.size() - 2)) != batch_of(back.grad);
   const DType dtype = is_summed ? compute_type(back.grad.dtype) : back.grad.dtype;
-  back.set(input, column_major ? transposed(product(transposed(b), transposed(a), {}, dtype, Use::kGradient))
-                               : product(a, b, {}, dtype, Use::kGradient));
+  back.set(input, column_major
+                      ? transposed(product(transposed(b), transposed(a), {}, dtype, Use::kGradient))
+                      : product(a, b, {}, dtype, Use::kGradient));
 }
 
 Value product(const Value& a, const Value& b, const Value& bias, DType dtype, Use use) {
