@@ -64,6 +64,7 @@ Rows layers_rows() {
                     {input({3, 7}), 7, none(), none(), 0.25}},
        .stress = {{input({5, 13, 70}), 70, input({70}), input({70})},
                   {input_of(TN_FLOAT32, {3, 1100}, {20, 24}), 1100},
+                  {input({9, 264}), 264, input({264}), input({264})},
                   {input({601, 5}), 5, input({5}), input({5})},
                   {input({9}), 9, none(), input({9})},
                   {input({3, 1}), 1, input({1}), input({1}), 1},

@@ -159,6 +159,7 @@ Rows transformer_rows() {
                     {input({3, 7}), 7, none(), 0.25}},
        .stress = {{input({5, 13, 70}), 70, input({70})},
                   {input({2, 9001}), 9001},
+                  {input({2, 1032}), 1032, input({1032})},
                   {input({601, 3}), 3, input({3})},
                   {input({0, 3}), 3, input({3})},
                   {input({3, 0}), 0, input({0})}},
