@@ -1,5 +1,7 @@
 #include "ops/nn/dropout.h"
 
+#include "array/families/dropout.h"
+#include "autograd/record.h"
 #include "dispatch/registry.h"
 #include "ops/core/pointwise.h"
 #include "ops/core/promotion.h"
@@ -14,14 +16,23 @@ Tensor draw_kept(const Dims& shape, double rate, Backend& device, Generator& gen
 
 Value keep_only(const Value& x, const Tensor& kept, double rate) {
   if (!kept.defined()) return x;
-  return where(kept, x, 0) * (rate < 1 ? 1 / (1 - rate) : 1);
+  return where(kept, x, 0) * dropout_factor(rate);
 }
 
 namespace {
 
+// Nothing is saved, as the gradient draws the mask again.
+Value drop_as_drawn(const Value& x, double rate, Generator::State draws) {
+  return record_linear(x.backend().run(family::Dropout{x, rate, draws}), x,
+                       [=](const Value& grad) { return drop_as_drawn(grad, rate, draws); });
+}
+
 Value dropout(const Value& x, double rate, Generator& generator) {
   floating_dtype({&x});
   check_probability("rate", rate);
+  if (rate > 0 && x.size() > 0 && x.backend().offers(family::Dropout{x, rate, {}})) {
+    return drop_as_drawn(x, rate, generator.advance(divide_up(x.size(), 2)));
+  }
   return keep_only(x, draw_kept(x.shape, rate, x.backend(), generator), rate);
 }
 
