@@ -62,6 +62,7 @@ void Products::multiply(const Tensor& c, const Tensor& a, const Tensor& b, bool 
   }
   const Stack left = stack_of(b, c);
   const Stack right = stack_of(a, c);
+  const int64_t c_stride = c.rank() == 3 && count > 1 ? c.strides[0] : rows * columns;
   const auto m = static_cast<int>(columns);
   const auto n = static_cast<int>(rows);
   const auto k = static_cast<int>(depth);
@@ -82,7 +83,7 @@ void Products::multiply(const Tensor& c, const Tensor& a, const Tensor& b, bool 
     }
     return batched(handle_, left.operation, right.operation, m, n, k, &alpha, left.tensor.data<T>(),
                    left.leading, left.stride, right.tensor.data<T>(), right.leading, right.stride,
-                   &beta, c.data<T>(), m, rows * columns, static_cast<int>(count));
+                   &beta, c.data<T>(), m, c_stride, static_cast<int>(count));
   };
   const auto attempt = [&] {
     return c.dtype == DType::kFloat32 ? run(accumulate ? 1.0F : 0.0F, cublas_.cublasSgemm_v2,

@@ -11,6 +11,7 @@ class Products {
   Products(Context& context, Launcher& launcher, const Cublas& cublas);
 
   // c = a b, or c += a b. All have one rank, batch shape and compute type, and c is row-major.
+  // If it has three axes, there may be gaps between its matrices.
   void multiply(const Tensor& c, const Tensor& a, const Tensor& b, bool accumulate);
 
  private:
