@@ -8,13 +8,11 @@ import math
 import operator
 import random
 import unittest
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
 
 import binding as tn
 from binding import GPU, call
-from engine import Engine, Simulator
-from stage import Stage
+from kernel_stage import KernelStage
 
 EPSILONS = {tn.FLOAT32: 2**-23, tn.FLOAT16: 2**-10}
 
@@ -41,27 +39,7 @@ def images(values: Sequence[float], shape: list[int], dtype: int, *, last: bool)
     return call("transpose", stored, [0, 3, 1, 2])
 
 
-class VectorKernelTest(Stage):
-    def setUp(self) -> None:
-        super().setUp()
-        self.install()
-
-    def strictly(self, program: Callable[[], None]) -> None:
-        def started(engine: Engine) -> None:
-            engine.tn_device_check(GPU)
-            program()
-
-        for order in ("forward", "reverse"):
-            log = self.inside(started, TENON_SIM_WARP_ORDER=order, TENON_GPU_MEMORY_CACHE=0)
-            self.assertEqual(log, "")
-
-    @contextmanager
-    def running(self, *kernels: str) -> Iterator[None]:
-        before = [Simulator().count(f"kernel {name}") for name in kernels]
-        yield
-        for name, count in zip(kernels, before, strict=True):
-            self.assertGreater(Simulator().count(f"kernel {name}"), count, name)
-
+class VectorKernelTest(KernelStage):
     def assert_near(self, array: tn.Array, expected: Sequence[float], scale: float = 0) -> None:
         """Within four roundings of a value, or of `scale` where terms can cancel."""
         epsilon = EPSILONS[array.info().dtype]

@@ -18,6 +18,8 @@ ARCHITECTURES = ("sm_75", "sm_90")
 MOST_INSTRUCTIONS = 44
 # A line is cut only into pieces that give each thread this many rounds of four vectors.
 ROUNDS_OF_A_FOLD = 4
+# The gradient of a layer norm writes its sums once for at least this many rows.
+SHORTEST_BAND = 4
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,15 @@ def normalization(layout: str, program: str) -> list[Work]:
     ]
 
 
+def row_norm(dtype: str, size: int) -> list[Work]:
+    """Rows of 768, of which a thread has 24 elements. Gamma and beta come from the cache."""
+    program, floats = f"row_norm-{dtype}-2", 24 * size / 4
+    return [
+        Work(f"layer norm in {dtype}, rows of 768", program, "row_norm_forward", 2 * floats),
+        Work("its gradient", program, "row_norm_backward", 3 * floats, SHORTEST_BAND),
+    ]
+
+
 def pooling(layout: str, program: str) -> list[Work]:
     """3x3 windows with a stride of 2, so that x has four elements for each of y."""
     return [
@@ -67,6 +78,9 @@ HOT_WORK = [
     fold("a bias's gradient, channels-last", "sum-float32-1", "sum_lines", 1),
     Work("softmax, rows of 512", "softmax_rows-float32-1", "softmax_rows_forward", 32),
     Work("its gradient", "softmax_rows-float32-1", "softmax_rows_backward", 48),
+    *row_norm("float32", 4),
+    *row_norm("bfloat16", 2),
+    Work("dropout in float32", "dropout-float32", "drop_elements", 8),
     *pooling("row-major", "max_pool-float32-0"),
     *pooling("channels-last", "max_pool-float32-1"),
     Work("Adam", "update-float32-2", "update_weights", 28),
