@@ -11,6 +11,7 @@
 #include "cuda/device/products.h"
 #include "cuda/device/tensor_cores.h"
 #include "cuda/device/transfers.h"
+#include "cuda/device/update_queue.h"
 
 namespace tn::cuda {
 
@@ -33,6 +34,7 @@ class CudaBackend final : public Backend {
   Context& context() { return context_; }
   Transfers& transfers() { return transfers_; }
   Launcher& launcher() { return launcher_; }
+  UpdateQueue& updates() { return updates_; }
   Products& products() { return products_; }
   CudnnConvolutions& cudnn() { return cudnn_; }
   TensorCores& tensor_cores() { return tensor_cores_; }
@@ -41,6 +43,7 @@ class CudaBackend final : public Backend {
   Allocator& allocator() override { return allocator_; }
   void synchronize() override { transfers_.synchronize(); }
   void download(void* host, const Tensor& from) override;
+  bool suits_bfloat16() const override { return context_.card().architecture >= 80; }
 
  private:
   Context context_;
@@ -48,6 +51,7 @@ class CudaBackend final : public Backend {
   Allocator allocator_{context_.device(), memory_};
   Transfers transfers_{context_};
   Launcher launcher_;
+  UpdateQueue updates_{context_, launcher_};
   Products products_;
   CudnnConvolutions cudnn_;
   TensorCores tensor_cores_;

@@ -20,6 +20,7 @@ const KernelFile kUpdateFile("update", kFloatingTypes, length_of(formulas::Updat
 
 void run_update(CudaBackend& device, const family::Update& call) {
   const Tensor& weight = call.weight;
+  if (weight.size() == 0) return;
   UpdateParams params{weight.size(),
                       0,
                       weight.data(),
@@ -33,9 +34,8 @@ void run_update(CudaBackend& device, const family::Update& call) {
     is_aligned = is_aligned && is_vector_aligned(call.state[i]);
   }
   if (is_aligned) params.vectors = weight.bytes() / kVectorBytes;
-  device.launcher().launch(kUpdateFile.program(weight.dtype, static_cast<int>(call.kind)),
-                           "update_weights", Grid::over_vectors(weight.size(), weight.dtype),
-                           params);
+  device.updates().add(kUpdateFile.program(weight.dtype, static_cast<int>(call.kind)), call,
+                       params);
 }
 
 const Registration<run_update> kUpdateKernel;

@@ -32,13 +32,20 @@ Context::Context(const Driver& driver, const Card& card, Device device)
   check(driver.cuStreamCreate(&stream_, driver::kStreamNonBlocking), "cuStreamCreate");
 }
 
-Context::Current::Current(Context& context) : context_(context) {
+void Context::check_usable() {
   if (is_forked_child.load(std::memory_order_relaxed)) {
-    fail(ErrorKind::kDeviceUnavailable, context.device_,
+    fail(ErrorKind::kDeviceUnavailable, device_,
          " cannot be used in a process that was forked after CUDA had started; fork first, or "
          "start a new program");
   }
-  if (context.has_failed_.load(std::memory_order_acquire)) context.throw_latched();
+  if (has_failed_.load(std::memory_order_acquire)) throw_latched();
+}
+
+// Delegating makes the destructor run if the flush throws.
+Context::Current::Current(Context& context) : Current(context, WithoutFlush()) { context.flush(); }
+
+Context::Current::Current(Context& context, WithoutFlush /*tag*/) : context_(context) {
+  context.check_usable();
   context.check(context.driver_.cuCtxPushCurrent_v2(context.handle_), "cuCtxPushCurrent");
 }
 

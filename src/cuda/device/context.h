@@ -22,6 +22,16 @@ inline LogLevel level_of_failure(int64_t number) {
   return number <= 8 ? LogLevel::kWarn : LogLevel::kDebug;
 }
 
+// Work that has been accepted, but is kept off the stream in case more of its kind follows.
+class HeldWork {
+ public:
+  // Puts the work on the stream. The context is current, and any thread may call this.
+  virtual void submit() = 0;
+
+ protected:
+  ~HeldWork() = default;
+};
+
 class Context {
  public:
   // `driver` outlives this. Nothing is ever released: the process may exit while a thread is here.
@@ -34,6 +44,7 @@ class Context {
   driver::Stream stream() const { return stream_; }
 
   // While this lives, the context is current on this thread. The host program's is then restored.
+  // Every use of the stream needs one, so making one flushes held work.
   class Current {
    public:
     explicit Current(Context& context);
@@ -42,8 +53,22 @@ class Context {
     ~Current();
 
    private:
+    struct WithoutFlush {};
+    Current(Context& context, WithoutFlush /*tag*/);
+
     Context& context_;
   };
+
+  // Throws if the card has failed, or if this process was forked.
+  void check_usable();
+
+  // Null once the work is on the stream.
+  void hold(HeldWork* work) { held_.store(work, std::memory_order_release); }
+  // The context must be current. Code that allocates under a Current calls this before it queues
+  // its work, since another thread's held work may still use the new block.
+  void flush() {
+    if (HeldWork* work = held_.load(std::memory_order_acquire)) work->submit();
+  }
 
   // Out of memory is an error of that call alone. Any other failure is latched.
   void check(driver::Status status, const char* call) {
@@ -71,6 +96,7 @@ class Context {
   Device device_;
   driver::Context handle_ = nullptr;
   driver::Stream stream_ = nullptr;
+  std::atomic<HeldWork*> held_{nullptr};
   std::atomic<const char*> last_launch_{nullptr};
   std::atomic<bool> has_failed_{false};
   std::mutex failure_mutex_;

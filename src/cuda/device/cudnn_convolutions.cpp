@@ -214,6 +214,7 @@ Tensor CudnnConvolutions::run_graph(const ConvolutionCall& call) {
   Tensor result = empty(call.result_shape, dtype, call.first.backend(), order);
   const auto tensors = call.cast_as<ConvolutionTensors>(
       dense_and_aligned(call.first, order), dense_and_aligned(call.second, order), result);
+  context_.flush();
   for (int attempt = 0; attempt < 2 && has_room_for(plan->workspace()); ++attempt) {
     try {
       plan->execute(handle_, tensors, workspace_.data());

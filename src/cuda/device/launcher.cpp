@@ -25,19 +25,20 @@ void Launcher::launch(const Program& program, const char* kernel, Grid grid, con
   if (grid.blocks == 0) return;
   const Context::Current current(context_);
   auto* const function = find(program, kernel);
+  context_.check(with_room([&] { return enqueue(function, grid, params, bytes); }), kernel);
+  context_.note_launch(kernel);
+}
+
+driver::Status Launcher::enqueue(driver::Function function, Grid grid, const void* params,
+                                 size_t bytes) {
   const auto blocks = static_cast<unsigned>(
       std::min(grid.blocks, kBlocksPerMultiprocessor * context_.card().multiprocessors));
   // In this form the driver checks the size against the kernel's.
   const auto tag = [](intptr_t number) { return reinterpret_cast<void*>(number); };
   void* arguments[] = {tag(driver::kLaunchBuffer), const_cast<void*>(params),
                        tag(driver::kLaunchBufferSize), &bytes, tag(driver::kLaunchEnd)};
-  context_.check(with_room([&] {
-                   return context_.driver().cuLaunchKernel(function, blocks, 1, 1, grid.threads, 1,
-                                                           1, 0, context_.stream(), nullptr,
-                                                           arguments);
-                 }),
-                 kernel);
-  context_.note_launch(kernel);
+  return context_.driver().cuLaunchKernel(function, blocks, 1, 1, grid.threads, 1, 1, 0,
+                                          context_.stream(), nullptr, arguments);
 }
 
 driver::Function Launcher::find(const Program& program, const char* kernel) {

@@ -40,6 +40,11 @@ class Launcher {
     launch(program, kernel, grid, &params, sizeof params);
   }
 
+  // The two halves of a launch, for held work. The context must be current. The second takes no
+  // lock and frees no memory.
+  driver::Function find(const Program& program, const char* kernel);
+  driver::Status enqueue(driver::Function function, Grid grid, const void* params, size_t bytes);
+
  private:
   static constexpr size_t kMostParameterBytes = 4096;
 
@@ -53,7 +58,6 @@ class Launcher {
 
   void launch(const Program& program, const char* kernel, Grid grid, const void* params,
               size_t bytes);
-  driver::Function find(const Program& program, const char* kernel);
   driver::Module load(const Program& program);
 
   // Code takes device memory as it is loaded, which the driver may put off until the launch.

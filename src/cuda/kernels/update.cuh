@@ -1,5 +1,7 @@
-// The fused step of optimiser number kChoice.
+// The fused step of optimiser number kChoice, for a table of weights.
+#include "cuda/kernels/chunks.cuh"
 #include "cuda/kernels/real.cuh"
+#include "cuda/kernels/update_params.h"
 
 namespace tn::cuda {
 
@@ -34,12 +36,17 @@ __forceinline__ void update_vector(const UpdateParams& p, const Update& update, 
   for (int s = 0; s < Update::kStates; ++s) static_cast<Values*>(p.state[s])[index] = states[s];
 }
 
-extern "C" __global__ void __launch_bounds__(256) update_weights(const UpdateParams p) {
-  if (p.skip != nullptr && *p.skip) return;
-  const Update update(p.settings);
-  for_each(0, p.vectors, [&](Int index) { update_vector<kVectorLanes>(p, update, index); });
-  for_each(p.vectors * kVectorLanes, p.count,
-           [&](Int index) { update_vector<1>(p, update, index); });
+extern "C" __global__ void __launch_bounds__(256) update_weights(const UpdateTable table) {
+  for_each_chunk<kUpdateChunk>(table, [&](int weight, Int first) {
+    const UpdateParams& p = table.updates[weight];
+    if (p.skip != nullptr && *p.skip) return;
+    const Update update(p.settings);
+    const Int end = least(first + kUpdateChunk, p.count);
+    for_each_in_block(first / kVectorLanes, least(end / kVectorLanes, p.vectors),
+                      [&](Int index) { update_vector<kVectorLanes>(p, update, index); });
+    for_each_in_block(greatest(first, p.vectors * kVectorLanes), end,
+                      [&](Int index) { update_vector<1>(p, update, index); });
+  });
 }
 
 }  // namespace tn::cuda
