@@ -7,6 +7,7 @@
 #include "array/families/generate.h"
 #include "array/families/index.h"
 #include "array/families/map.h"
+#include "array/families/overflow.h"
 #include "array/families/reduce.h"
 #include "array/families/scan.h"
 #include "array/families/sort.h"
@@ -138,6 +139,20 @@ void check_update(Backend& device, const family::Update& call) {
   }
 }
 
+Tensor check_overflow(Backend& device, const family::FindOverflow& call) {
+  const CrossCheck check(device, text("the search of ", call.gradients.size(), " gradients"));
+  bool overflowed = false;
+  for (const Tensor& gradient : call.gradients) {
+    const Sizes sizes(mirror(gradient));
+    for (const double size : std::span(sizes.tensor().data<double>(), gradient.size())) {
+      overflowed = overflowed || !std::isfinite(size);
+    }
+  }
+  Tensor found = device.run(call);
+  check.expect_equal(kResult, found, full({}, overflowed ? 1 : 0, DType::kBool, cpu()));
+  return found;
+}
+
 Tensor check_reduce(Backend& device, const family::Reduce& call) {
   CrossCheck check(device, "a reduction");
   const Tensor x = widened(check.input("x", call.x));
@@ -242,6 +257,7 @@ const OwnCheck kSequenceCheck(check_sequence);
 const OwnCheck kRandomCheck(check_random);
 const OwnCheck kMapCheck(check_map);
 const OwnCheck kUpdateCheck(check_update);
+const OwnCheck kOverflowCheck(check_overflow);
 const OwnCheck kReduceCheck(check_reduce);
 const OwnCheck kArgReduceCheck(check_arg_reduce);
 const OwnCheck kSortCheck(check_sort);

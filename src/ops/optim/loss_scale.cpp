@@ -1,6 +1,7 @@
 // Dynamic loss scaling, which keeps float16 gradients within range. Nothing here reads an array on
 // the host, so a step never waits for its device.
 #include "array/compute.h"
+#include "array/families/overflow.h"
 #include "autograd/conversions.h"
 #include "dispatch/registry.h"
 #include "ops/core/pointwise.h"
@@ -12,7 +13,7 @@ namespace tn {
 namespace {
 
 // A sum is finite only if all of its terms are, and one that overflows is as bad as they are.
-Value any_overflow(Values gradients, Backend& device) {
+Value overflow_in_ops(Values gradients, Backend& device) {
   std::vector<Value> sums;
   sums.reserve(gradients.size());
   for (const Value& gradient : gradients) {
@@ -20,6 +21,17 @@ Value any_overflow(Values gradients, Backend& device) {
     sums.push_back(to_device(sum(astype(gradient, compute)), device));
   }
   return apply<math::NotEqual>(sum(stack(sums)) * 0, 0);
+}
+
+Value any_overflow(Values gradients, Backend& device) {
+  family::FindOverflow call;
+  for (const Value& gradient : gradients) {
+    if (&gradient.backend() != &device || !is_floating(gradient.dtype)) {
+      return overflow_in_ops(gradients, device);
+    }
+    call.gradients.emplace_back(gradient);
+  }
+  return device.offers(call) ? Value(device.run(call)) : overflow_in_ops(gradients, device);
 }
 
 Value update_loss_scale(Written scale, Written good_steps, Values gradients, int64_t interval) {
