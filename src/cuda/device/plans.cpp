@@ -13,6 +13,9 @@ namespace {
 // A long line is cut until there are about this many blocks, which fills any card. It is not the
 // card's own figure, so that the order of a sum follows from the shape alone.
 constexpr int64_t kEnoughBlocks = 1024;
+// Cutting costs a second launch. This many blocks, two for each multiprocessor of an H100, already
+// have 4 MiB of vector loads under way, so they are left whole.
+constexpr int64_t kLeastUncutBlocks = 256;
 // The fewest elements of a line, and of a piece, that a thread needs to make merging worthwhile.
 constexpr int64_t kLeastShare = 4;
 constexpr int64_t kLeastShareOfPiece = 16;
@@ -116,9 +119,10 @@ Teams plan_teams(int64_t lines, int64_t length, bool is_line_innermost, bool may
     lanes = std::min(lanes, kBlockThreads / threads_for(std::min<int64_t>(lines, kWarpThreads)));
   }
   const int per_block = kBlockThreads / lanes;
-  const int64_t most_pieces = may_cut ? std::min(kEnoughBlocks / divide_up(lines, per_block),
-                                                 length / (lanes * kLeastShareOfPiece))
-                                      : 1;
+  const int64_t most_pieces = may_cut && divide_up(lines, per_block) < kLeastUncutBlocks
+                                  ? std::min(kEnoughBlocks / divide_up(lines, per_block),
+                                             length / (lanes * kLeastShareOfPiece))
+                                  : 1;
   const int64_t piece = round_up(divide_up(length, std::max<int64_t>(most_pieces, 1)), lanes);
   const int64_t pieces = divide_up(length, piece);
   return {.lines = lines,
