@@ -19,3 +19,13 @@ foreach(cudnn 0 1)
                TENON_CUDA_PATH_ONLY=1 TENON_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
   set_property(TEST gpu.steady_step.cudnn${cudnn} PROPERTY LABELS slow)
 endforeach()
+
+add_executable(tenon_count_launches count_launches.c)
+target_link_libraries(tenon_count_launches PRIVATE tenon_networks)
+add_dependencies(tenon_count_launches tenon_sim)
+add_test(NAME gpu.launches.resnet50 COMMAND tenon_count_launches resnet50-standard 560)
+add_test(NAME gpu.launches.resnet50_with_biases COMMAND tenon_count_launches resnet50-imagenet 640)
+set_property(TEST gpu.launches.resnet50 gpu.launches.resnet50_with_biases PROPERTY ENVIRONMENT
+             TENON_SIM_MEMORY_MB=40000 TENON_CUDA_PATH=${sim_libraries} TENON_CUDA_PATH_ONLY=1
+             TENON_CACHE_DIR=${sim}/images)
+set_property(TEST gpu.launches.resnet50 gpu.launches.resnet50_with_biases PROPERTY LABELS slow)

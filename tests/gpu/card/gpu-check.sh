@@ -59,6 +59,7 @@ mkdir -p -- "$logs"
 # These reach every library and most kinds of kernel.
 telling=(convolution matmul linear batch_norm_train max_pool softmax add sum adam_update)
 networks=(resnet50-imagenet bert mlp lenet resnet20 resnet50) round_seconds=0.3
+arithmetics=(float32 TF32 16-bit)
 declare -A batches=([mlp]=128 [lenet]=128 [resnet20]=32 [resnet50]=32 [resnet50-imagenet]=64 [bert]=32)
 if $quick; then
   networks=(mlp lenet resnet20) round_seconds=0.1
@@ -69,7 +70,8 @@ scratch=$(mktemp -d) || exit
 trap 'rm -rf "$scratch"' EXIT
 export TENON_CACHE_DIR=${TENON_CACHE_DIR:-$scratch/cache}
 # Each of these would change what is being tested.
-unset TENON_TF32 TENON_CUDNN TENON_TENSOR_CORES TENON_GPU_FALLBACK TENON_VERIFY TENON_PROFILE
+unset TENON_TF32 TENON_CUDNN TENON_TENSOR_CORES TENON_GPU_FALLBACK TENON_VERIFY TENON_PROFILE \
+  TENON_MIXED_FLOAT16
 
 readonly skipped=77 timed_out=124
 deadline=$limit report=$logs/report.txt launcher=()
@@ -200,14 +202,23 @@ check_cudnn_ran() {
   fi
 }
 
+# train ARITHMETIC NETWORK BATCH SECONDS: as in PyTorch's runs, 16-bit allows TF32 for the rest.
+train() {
+  case $1 in
+    float32) TENON_TF32=0 run tenon_time_network "${@:2}" ;;
+    TF32) TENON_TF32=1 run tenon_time_network "${@:2}" ;;
+    16-bit) TENON_TF32=1 run tenon_time_network "${@:2}" mixed ;;
+  esac
+}
+
 # Real networks reach the kernels for large and even shapes, which few rows do.
 check_steps() {
-  local network tf32 failed=() verified=(resnet20 resnet50-imagenet)
+  local network arithmetic failed=() verified=(resnet20 resnet50-imagenet)
   ! $quick || verified=(lenet)
   for network in "${verified[@]}"; do
-    for tf32 in 0 1; do
-      TENON_VERIFY=1 TENON_TF32=$tf32 run tenon_time_network "$network" 4 0 &>>"$logs/verify.txt" ||
-        failed+=("$network (TF32 $tf32, status $?)")
+    for arithmetic in "${arithmetics[@]}"; do
+      TENON_VERIFY=1 train "$arithmetic" "$network" 4 0 &>>"$logs/verify.txt" ||
+        failed+=("$network ($arithmetic, status $?)")
     done
   done
   if ((${#failed[@]})) || grep -q 'slower path' "$logs/verify.txt"; then
@@ -272,18 +283,18 @@ check_lenet_briefly() {
 
 # Fills `times`, and fails if the GPU is the simulated one.
 time_tenon() {
-  local network tf32 status arithmetics=(float32 TF32) failed=()
+  local network arithmetic status failed=()
   for network in "${networks[@]}"; do
-    for tf32 in 0 1; do
-      times[$network ${arithmetics[tf32]}]=$(TENON_TF32=$tf32 run tenon_time_network "$network" \
+    for arithmetic in "${arithmetics[@]}"; do
+      times[$network $arithmetic]=$(train "$arithmetic" "$network" \
         "${batches[$network]}" "$round_seconds" 2>>"$logs/times.txt")
       status=$?
       if ((status == skipped)); then
         conclude skipped "times: the GPU is simulated"
         return 1
       fi
-      echo "$network ${arithmetics[tf32]} ${times[$network ${arithmetics[tf32]}]}" >>"$logs/times.txt"
-      ((status == 0)) || failed+=("$network (${arithmetics[tf32]}, status $status)")
+      echo "$network $arithmetic ${times[$network $arithmetic]}" >>"$logs/times.txt"
+      ((status == 0)) || failed+=("$network ($arithmetic, status $status)")
     done
   done
   ((${#failed[@]} == 0)) || conclude FAILED "Tenon's steps: ${failed[*]}: see times.txt"
@@ -315,7 +326,7 @@ print_times() {
   note "" "Milliseconds of a training step"
   table_row network batch arithmetic Tenon PyTorch "its layout"
   for network in "${networks[@]}"; do
-    for arithmetic in float32 TF32 16-bit; do
+    for arithmetic in "${arithmetics[@]}"; do
       read -r _ _ theirs layout < <(grep "^$network $arithmetic " "$logs/pytorch.txt")
       table_row "$network" "${batches[$network]}" "$arithmetic" \
         "${times[$network $arithmetic]:--}" "${theirs:--}" "$layout"

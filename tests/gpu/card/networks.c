@@ -71,10 +71,20 @@ static tn_arg basic(Trainer* trainer, tn_arg x, int64_t width, int64_t stride) {
   return normalized(trainer, x, (Filters){width, 3, 1, 1, false});
 }
 
-static tn_arg bottleneck(Trainer* trainer, tn_arg x, int64_t width, int64_t stride) {
-  x = OP(trainer, "relu", normalized(trainer, x, (Filters){width, 1, stride, 0, true}));
+static tn_arg bottleneck_with(Trainer* trainer, tn_arg x, int64_t width, int64_t stride,
+                              bool bias) {
+  x = OP(trainer, "relu", normalized(trainer, x, (Filters){width, 1, stride, 0, bias}));
   x = OP(trainer, "relu", normalized(trainer, x, (Filters){width, 3, 1, 1, false}));
-  return normalized(trainer, x, (Filters){4 * width, 1, 1, 0, true});
+  return normalized(trainer, x, (Filters){4 * width, 1, 1, 0, bias});
+}
+
+/* DJL gives the 1x1 convolutions a bias, though the batch norm after them cancels it. */
+static tn_arg bottleneck(Trainer* trainer, tn_arg x, int64_t width, int64_t stride) {
+  return bottleneck_with(trainer, x, width, stride, true);
+}
+
+static tn_arg standard_bottleneck(Trainer* trainer, tn_arg x, int64_t width, int64_t stride) {
+  return bottleneck_with(trainer, x, width, stride, false);
 }
 
 /* `units` gives each stage's count, and ends with 0. */
@@ -103,10 +113,18 @@ static tn_arg resnet50(Trainer* trainer, tn_arg x) {
   return stages(trainer, x, (const int[]){3, 4, 6, 3, 0}, bottleneck, CLASSES);
 }
 
-static tn_arg imagenet_resnet50(Trainer* trainer, tn_arg x) {
+static tn_arg imagenet_stages(Trainer* trainer, tn_arg x, Body body) {
   x = OP(trainer, "relu", normalized(trainer, x, (Filters){64, 7, 2, 3, false}));
   x = OP(trainer, "max_pool", x, TN_INTS(3, 3), tn_arg_int(2), tn_arg_int(1));
-  return stages(trainer, x, (const int[]){3, 4, 6, 3, 0}, bottleneck, 1000);
+  return stages(trainer, x, (const int[]){3, 4, 6, 3, 0}, body, 1000);
+}
+
+static tn_arg imagenet_resnet50(Trainer* trainer, tn_arg x) {
+  return imagenet_stages(trainer, x, bottleneck);
+}
+
+static tn_arg standard_resnet50(Trainer* trainer, tn_arg x) {
+  return imagenet_stages(trainer, x, standard_bottleneck);
 }
 
 enum { BERT_LAYERS = 12, BERT_HEADS = 12, BERT_HEAD_WIDTH = 64, BERT_WIDTH = 768 };
@@ -119,11 +137,10 @@ static tn_arg heads(Trainer* trainer, tn_arg x) {
 }
 
 static tn_arg attend(Trainer* trainer, tn_arg x) {
-  const tn_arg queries =
-      OP(trainer, "multiply", heads(trainer, x), tn_arg_float(1 / sqrt(BERT_HEAD_WIDTH)));
-  const tn_arg keys = OP(trainer, "transpose", heads(trainer, x), TN_INTS(0, 1, 3, 2));
-  const tn_arg shares = OP(trainer, "softmax", OP(trainer, "matmul", queries, keys));
-  const tn_arg mixed = OP(trainer, "transpose", OP(trainer, "matmul", shares, heads(trainer, x)),
+  const tn_arg queries = heads(trainer, x);
+  const tn_arg keys = heads(trainer, x);
+  const tn_arg values = heads(trainer, x);
+  const tn_arg mixed = OP(trainer, "transpose", OP(trainer, "attention", queries, keys, values),
                           TN_INTS(0, 2, 1, 3));
   return dense(trainer, OP(trainer, "reshape", mixed, TN_INTS(size_of(x, 0), -1, BERT_WIDTH)),
                BERT_WIDTH);
@@ -152,6 +169,7 @@ const Network* find_network(const char* name) {
       {"resnet20", resnet20, 4, {32, 3, 32, 32}, true, 272442},
       {"resnet50", resnet50, 4, {32, 3, 32, 32}, true, 23539594},
       {"resnet50-imagenet", imagenet_resnet50, 4, {64, 3, 224, 224}, true, 25575912},
+      {"resnet50-standard", standard_resnet50, 4, {64, 3, 224, 224}, true, 25557032},
       {"bert", bert, 3, {32, 512, BERT_WIDTH}, true, 85062154},
   };
   for (size_t i = 0; i < sizeof NETWORKS / sizeof *NETWORKS; ++i) {

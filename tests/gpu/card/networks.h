@@ -4,7 +4,8 @@
 
 #include "trainer.h"
 
-/* "mlp", "lenet", "resnet20", "resnet50", "resnet50-imagenet" or "bert"; otherwise NULL. */
+/* "mlp", "lenet", "resnet20", "resnet50", "resnet50-imagenet" or "bert"; otherwise NULL.
+ * "resnet50-standard", whose convolutions have no biases, is there for its count of launches. */
 const Network* find_network(const char* name);
 
 #endif

@@ -8,7 +8,7 @@
 enum { BATCH = 2, CONVOLUTIONS = 21, WARM_UP_STEPS = 2 };
 
 /* Fewer launches are welcome. More would cost a real card a few microseconds each. */
-enum { MOST_LAUNCHES_WITH_CUDNN = 290, MOST_LAUNCHES_WITHOUT_CUDNN = 420 };
+enum { MOST_LAUNCHES_WITH_CUDNN = 230, MOST_LAUNCHES_WITHOUT_CUDNN = 355 };
 
 typedef struct {
   const char* name;
@@ -47,11 +47,6 @@ static void check_steady_step(Trainer* trainer, bool uses_cudnn) {
   for (Counter* each = counters; each != end; ++each) each->before = count(each->name);
   const long long earlier_launches = count("launches");
   trainer_step(trainer);
-  const long long launches = count("launches") - earlier_launches;
-  const int most = uses_cudnn ? MOST_LAUNCHES_WITH_CUDNN : MOST_LAUNCHES_WITHOUT_CUDNN;
-  printf("a step makes %lld launches, and may make %d\n", launches, most);
-  expect("whether the launches are within the bound", launches <= most, 1);
-  expect("whether launches are counted", launches >= CONVOLUTIONS, 1);
   for (const Counter* each = counters; each != end; ++each) {
     expect(each->name, count(each->name) - each->before, each->wanted);
   }
@@ -59,6 +54,12 @@ static void check_steady_step(Trainer* trainer, bool uses_cudnn) {
   const long long waits = count("synchronizations");
   trainer_loss(trainer);
   expect("the waits of one read", count("synchronizations") - waits, 1);
+  /* The read has launched the last updates. */
+  const long long launches = count("launches") - earlier_launches;
+  const int most = uses_cudnn ? MOST_LAUNCHES_WITH_CUDNN : MOST_LAUNCHES_WITHOUT_CUDNN;
+  printf("a step makes %lld launches, and may make %d\n", launches, most);
+  expect("whether the launches are within the bound", launches <= most, 1);
+  expect("whether launches are counted", launches >= CONVOLUTIONS, 1);
   expect("the number of broken rules", count("errors"), 0);
 }
 
@@ -68,7 +69,7 @@ int main(int argc, char** argv) {
     puts("usage, on the simulated GPU: TENON_CUDNN=N tenon_steady_step_test N");
     return 2;
   }
-  Trainer* trainer = trainer_create(find_network("resnet20"), BATCH, TN_GPU(0));
+  Trainer* trainer = trainer_create(find_network("resnet20"), BATCH, TN_GPU(0), false);
   check_steady_step(trainer, strcmp(argv[1], "1") == 0);
   /* A counter that never moves would pass every check above. */
   expect("whether allocations are counted", find_simulator()("cuMemAlloc_v2") > 0, 1);

@@ -8,6 +8,7 @@
 /* The recipe of bench/cases.py. */
 enum { BATCHES = 8 };
 static const double RATE = 1e-3, MOMENTUM = 0.9, BETA2 = 0.999;
+static const double FIRST_SCALE = 65536;
 
 enum { MOST_ARRAYS = 512 };
 
@@ -22,7 +23,11 @@ struct Trainer {
   tn_device device;
   tn_array inputs[BATCHES];
   tn_array labels[BATCHES];
+  uint32_t flags; /* of the forward pass */
   tn_array loss;
+  tn_array scale; /* 0 unless the loss is scaled, as are the next two */
+  tn_array good_steps;
+  tn_array skip;
   int64_t steps;
   int64_t weights;
   int n_kept;
@@ -52,7 +57,8 @@ static tn_array full(const Trainer* trainer, tn_arg shape, double value) {
 
 tn_arg trainer_call(Trainer* trainer, const char* name, const tn_arg* args, int32_t n_args) {
   require(trainer->n_results < MOST_ARRAYS, "the network has too many ops");
-  return tn_arg_array(trainer->results[trainer->n_results++] = call(name, TN_RECORD, args, n_args));
+  const tn_array result = call(name, trainer->flags, args, n_args);
+  return tn_arg_array(trainer->results[trainer->n_results++] = result);
 }
 
 static Kept* next_kept(Trainer* trainer) {
@@ -84,11 +90,29 @@ tn_arg trainer_weight(Trainer* trainer, tn_arg shape, double middle, double boun
   return tn_arg_array(kept->array);
 }
 
-Trainer* trainer_create(const Network* network, int64_t batch, tn_device device) {
+static bool mixes_in_float16(const Trainer* trainer) {
+  const tn_array one = full(trainer, TN_INTS(1, 1), 1);
+  const tn_array product = call("matmul", TN_MIXED, TN_ARGS(tn_arg_array(one), tn_arg_array(one)));
+  tn_array_info info;
+  check(tn_array_describe(product, &info));
+  check(tn_array_free_many((const tn_array[]){one, product}, 2));
+  return info.dtype == TN_FLOAT16;
+}
+
+static void start_scaling(Trainer* trainer) {
+  const tn_arg no_axes = tn_arg_ints(NULL, 0);
+  trainer->scale = full(trainer, no_axes, FIRST_SCALE);
+  trainer->good_steps =
+      call("zeros", 0, TN_ARGS(no_axes, tn_arg_dtype(TN_INT64), tn_arg_device(trainer->device)));
+}
+
+Trainer* trainer_create(const Network* network, int64_t batch, tn_device device, bool is_mixed) {
   Trainer* trainer = calloc(1, sizeof *trainer);
   require(trainer != NULL, "out of memory");
   trainer->network = network;
   trainer->device = device;
+  trainer->flags = is_mixed ? TN_RECORD | TN_MIXED : TN_RECORD;
+  if (is_mixed && mixes_in_float16(trainer)) start_scaling(trainer);
   int64_t shape[4];
   memcpy(shape, network->shape, sizeof shape);
   shape[0] = batch;
@@ -104,21 +128,41 @@ Trainer* trainer_create(const Network* network, int64_t batch, tn_device device)
   return trainer;
 }
 
+static void find_gradients(Trainer* trainer) {
+  if (trainer->scale == 0) {
+    check(tn_backward(trainer->loss, 0, TN_GRAD_REPLACE, 0));
+    return;
+  }
+  check(tn_backward_scaled(trainer->loss, 0, trainer->scale, TN_GRAD_REPLACE, 0));
+  tn_array gradients[MOST_ARRAYS];
+  int32_t count = 0;
+  for (int i = 0; i < trainer->n_kept; ++i) {
+    if (trainer->kept[i].gradient != 0) gradients[count++] = trainer->kept[i].gradient;
+  }
+  check(tn_array_free_many(&trainer->skip, 1));
+  trainer->skip = call("update_loss_scale", 0,
+                       TN_ARGS(tn_arg_array(trainer->scale), tn_arg_array(trainer->good_steps),
+                               tn_arg_arrays(gradients, count)));
+}
+
 static void update(const Trainer* trainer, const Kept* kept) {
   const tn_arg weight = tn_arg_array(kept->array), gradient = tn_arg_array(kept->gradient);
   const tn_arg mean = tn_arg_array(kept->states[0]);
+  const tn_arg skip = trainer->skip != 0 ? tn_arg_array(trainer->skip) : tn_arg_none();
   if (!trainer->network->uses_adam) {
     check(tn_call("sgd_update", 0,
-                  TN_ARGS(weight, gradient, mean, tn_arg_float(RATE), tn_arg_float(MOMENTUM)), NULL,
-                  0));
+                  TN_ARGS(weight, gradient, mean, tn_arg_float(RATE), tn_arg_float(MOMENTUM),
+                          tn_arg_name("skip"), skip),
+                  NULL, 0));
     return;
   }
   const double steps = (double)trainer->steps;
   const double step_size = RATE * sqrt(1 - pow(BETA2, steps)) / (1 - pow(MOMENTUM, steps));
-  check(tn_call("adam_update", 0,
-                TN_ARGS(weight, gradient, mean, tn_arg_array(kept->states[1]),
-                        tn_arg_float(step_size), tn_arg_float(MOMENTUM), tn_arg_float(BETA2)),
-                NULL, 0));
+  check(tn_call(
+      "adam_update", 0,
+      TN_ARGS(weight, gradient, mean, tn_arg_array(kept->states[1]), tn_arg_float(step_size),
+              tn_arg_float(MOMENTUM), tn_arg_float(BETA2), tn_arg_name("skip"), skip),
+      NULL, 0));
 }
 
 void trainer_step(Trainer* trainer) {
@@ -132,7 +176,7 @@ void trainer_step(Trainer* trainer) {
                            tn_arg_array(trainer->labels[batch]), tn_arg_int(1));
   trainer->loss = call("negative", TN_RECORD, TN_ARGS(OP(trainer, "mean", picked)));
   check(tn_array_free_many(trainer->results, trainer->n_results));
-  check(tn_backward(trainer->loss, 0, TN_GRAD_REPLACE, 0));
+  find_gradients(trainer);
   for (int i = 0; i < trainer->n_kept; ++i) {
     if (trainer->kept[i].gradient != 0) update(trainer, &trainer->kept[i]);
   }
@@ -145,6 +189,12 @@ float trainer_loss(const Trainer* trainer) {
   return loss;
 }
 
+bool trainer_has_skipped(const Trainer* trainer) {
+  unsigned char skip = 0;
+  if (trainer->skip != 0) check(tn_array_read(trainer->skip, &skip, sizeof skip));
+  return skip != 0;
+}
+
 void trainer_free(Trainer* trainer) {
   for (int i = 0; i < trainer->n_kept; ++i) {
     const Kept* kept = &trainer->kept[i];
@@ -153,6 +203,7 @@ void trainer_free(Trainer* trainer) {
   }
   check(tn_array_free_many(trainer->inputs, BATCHES));
   check(tn_array_free_many(trainer->labels, BATCHES));
-  check(tn_array_free_many(&trainer->loss, 1));
+  const tn_array scalars[] = {trainer->loss, trainer->scale, trainer->good_steps, trainer->skip};
+  check(tn_array_free_many(scalars, sizeof scalars / sizeof *scalars));
   free(trainer);
 }

@@ -20,13 +20,17 @@ typedef struct {
 
 void check(tn_status status);
 
-Trainer* trainer_create(const Network* network, int64_t batch, tn_device device);
+/* Under mixed precision the weights stay float32, and the loss is scaled if that means float16. */
+Trainer* trainer_create(const Network* network, int64_t batch, tn_device device, bool is_mixed);
 
 /* Queues the forward pass, the loss, the backward pass and the update. Nothing is read. */
 void trainer_step(Trainer* trainer);
 
 /* Reads the latest step's loss. */
 float trainer_loss(const Trainer* trainer);
+
+/* Reads whether an overflow made the latest step skip its update. */
+bool trainer_has_skipped(const Trainer* trainer);
 
 void trainer_free(Trainer* trainer);
 

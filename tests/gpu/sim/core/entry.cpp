@@ -37,8 +37,8 @@ struct Lock {
 bool is_known(const Fault& fault) {
   if (fault.name == "crash" || fault.name == "wrong_kernel") return !fault.value.empty();
   for (const char* plain :
-       {"silent_kernels", "wrong_gemm", "wrong_convolution", "cudnn_declines", "cudnn_varies",
-        "cudnn_spreads_nan", "overcommit", "wrong_lt", "wrong_graph", "sticky"}) {
+       {"silent_kernels", "dry_run", "wrong_gemm", "wrong_convolution", "cudnn_declines",
+        "cudnn_varies", "cudnn_spreads_nan", "overcommit", "wrong_lt", "wrong_graph", "sticky"}) {
     if (fault.name == plain) return fault.value.empty();
   }
   return (fault.name.starts_with("cu") || fault.name.starts_with("nvrtc")) &&

@@ -80,11 +80,12 @@ char* allocate(int card, size_t size) {
     fail(Cu::kOutOfMemory);
   }
   open_cards(1u << card);
-  if (span <= 2 * kPoisonedEnds) {
+  const size_t ends = has_fault("dry_run") ? kPage : kPoisonedEnds;
+  if (span <= 2 * ends) {
     poison(pages, span);
   } else {
-    poison(pages, kPoisonedEnds);
-    poison(pages + span - kPoisonedEnds, kPoisonedEnds);
+    poison(pages, ends);
+    poison(pages + span - ends, ends);
   }
   open_cards(0);
   if (!has_keys) mprotect(pages, span, PROT_NONE);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "sim/core/context.h"
+#include "sim/core/entry.h"
 #include "sim/core/memory.h"
 #include "sim/core/settings.h"
 #include "sim/core/trap.h"
@@ -87,6 +88,7 @@ void run_until(Mark mark) {
 
 // The default stream and the blocking streams of its context wait for each other.
 void append(Queue& queue, Item item) {
+  if (has_fault("dry_run")) item.work.reset();
   for (const auto& [id, other] : queues) {
     if (other.context == queue.context && other.is_default != queue.is_default &&
         other.is_blocking && queue.is_blocking && !other.items.empty()) {
