@@ -100,7 +100,7 @@ test_sanitizers() {
 
 build_thread_tests() {
   configure tsan
-  compile "$build/tsan" tenon_thread_tests
+  compile "$build/tsan" tenon_thread_tests tenon_cli
 }
 
 test_threads() {
@@ -109,4 +109,6 @@ test_threads() {
   # ThreadSanitizer cannot start under the widest address randomisation.
   TSAN_OPTIONS=halt_on_error=1 setarch -R "$build/tsan/bin/tenon_thread_tests" \
     --durations yes '[threads]'
+  # No other build leaves the GPU back end out.
+  setarch -R ctest --test-dir "$build/tsan" --output-on-failure --no-tests=error -R gpu.compiled_out
 }

@@ -16,6 +16,10 @@ set(strict TENON_SIM_WARP_ORDER=reverse TENON_GPU_MEMORY_CACHE=0)
 on_simulator(selftest.strict "TENON_CUDNN=0;${strict}" tenon_cli selftest gpu)
 set_tests_properties(gpu.selftest gpu.selftest.strict PROPERTIES LABELS "")
 if(TENON_SANITIZE)
+  # The whole table would take minutes. These rows reach every library and the common families.
+  string(JOIN " " rows convolution linear batch_norm_train max_pool softmax sum take adam_update
+         update_loss_scale)
+  on_simulator(ops.sanitized "TENON_TEST_ROWS=${rows};TENON_TEST_LAYOUT_STEP=8" tenon_tests [table])
   return()
 endif()
 
@@ -36,9 +40,9 @@ on_simulator(numerics "" tenon_tests [complex],[samplers])
 on_simulator(random_calls "TENON_VERIFY=1;${strict}" tenon_random_calls)
 
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
-foreach(topic back_end finding explaining tensor_cores vector_kernels)
+foreach(topic back_end finding explaining tensor_cores vector_kernels mixed_precision update_queue)
   add_test(NAME gpu.${topic} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${topic}.py)
   set_tests_properties(gpu.${topic} PROPERTIES ENVIRONMENT
                        "TENON_BUILD=${PROJECT_BINARY_DIR};${python_path}")
 endforeach()
-set_tests_properties(gpu.vector_kernels PROPERTIES LABELS slow)
+set_tests_properties(gpu.vector_kernels gpu.mixed_precision PROPERTIES LABELS slow)
