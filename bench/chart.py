@@ -1,4 +1,4 @@
-"""Draws the networks' or the models' times, relative to Tenon's, from a file that ./run bench --json saved."""
+"""Draws times, relative to Tenon's, from a file that ./run bench --json saved."""
 
 import argparse
 import json

@@ -94,8 +94,7 @@ Tensor convolve_row_major(CudaBackend& device, const ConvolutionCall& call) {
 Tensor run_pass(CudaBackend& device, const ConvolutionCall& call, const Epilogue& epilogue) {
   const DType dtype = call.first.dtype;
   // An epilogue after a 16-bit result would round twice.
-  if (is_16_bit_float(dtype) && !epilogue.bias.defined() && !epilogue.residual.defined() &&
-      epilogue.activation == Epilogue::kNoActivation) {
+  if (is_16_bit_float(dtype) && !epilogue.bias.defined() && epilogue.is_only_bias()) {
     if (Tensor result = device.tensor_cores().convolve(call); result.defined()) return result;
   }
   const Tensor first = cast(call.first, compute_type(dtype));
@@ -110,7 +109,9 @@ Tensor run_pass(CudaBackend& device, const ConvolutionCall& call, const Epilogue
   const auto widened = [&](const Tensor& term) {
     return term.defined() ? cast(term, result.dtype) : term;
   };
-  apply_epilogue(result, {widened(epilogue.bias), widened(epilogue.residual), epilogue.activation},
+  apply_epilogue(result,
+                 {widened(epilogue.bias), widened(epilogue.residual), epilogue.activation,
+                  widened(epilogue.scale), widened(epilogue.shift)},
                  1);
   return cast(result, dtype);
 }

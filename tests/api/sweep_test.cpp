@@ -168,8 +168,8 @@ tn_status exercise_changed(tn_op op, const Call& right, const RandomCall& other,
 
 std::map<std::string, Call> first_examples() {
   std::map<std::string, Call> examples;
-  for (const auto family :
-       {images_rows, layers_rows, loss_rows, multibox_rows, recurrent_rows, region_rows}) {
+  for (const auto family : {images_rows, layers_rows, loss_rows, multibox_rows, recurrent_rows,
+                            region_rows, update_rows}) {
     for (const Row& row : family()) examples[row.op] = row.examples.at(0);
   }
   return examples;

@@ -19,6 +19,9 @@ struct Epilogue {
   family::In shift = {};
 
   Epilogue without_bias() const { return {{}, residual, activation, scale, shift}; }
+  bool is_only_bias() const {
+    return !residual.defined() && !scale.defined() && activation == kNoActivation;
+  }
   void tensors(auto&& visit) {
     visit("bias", bias);
     visit("residual", residual);

@@ -60,11 +60,9 @@ const OpDefinitions kLossScaleOps([](Registry& registry) {
       "update_loss_scale(scale, good_steps, gradients, interval=2000)", update_loss_scale,
       kNoGradient | kCrossesDevices,
       "Whether any gradient holds a NaN or an infinity, as a bool on the device of scale. Give "
-      "that "
-      "to the updates as their skip. If so, scale is halved. After `interval` calls in a row "
-      "without "
-      "one, which good_steps counts, it is doubled. It stays from 2^-24 to 2^24. scale is float32 "
-      "and good_steps is int64, and neither has an axis.");
+      "that to the updates as their skip. If so, scale is halved. After `interval` calls in a row "
+      "without one, which good_steps counts, it is doubled. It stays from 2^-24 to 2^24. scale is "
+      "float32 and good_steps is int64, and neither has an axis.");
 });
 
 }  // namespace

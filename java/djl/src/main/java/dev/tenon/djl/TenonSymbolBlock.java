@@ -122,13 +122,13 @@ public final class TenonSymbolBlock extends AbstractSymbolBlock {
     return list;
   }
 
-  /** True from the moment of loading, as the file holds the parameters' shapes and values. */
   /** Converts the floating parameters, as {@link TenonBlocks#cast} does. */
   @Override
   public void cast(DataType type) {
     TenonBlocks.cast(this, type);
   }
 
+  /** True from the moment of loading, as the file holds the parameters' shapes and values. */
   @Override
   public boolean isInitialized() {
     BoundGraph present = graph;
