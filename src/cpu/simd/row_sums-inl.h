@@ -42,17 +42,17 @@ HWY_INLINE double sum_of(int64_t length, Term&& term) {
 template <class T, class AddTerms>
 HWY_INLINE std::array<double, 2> sums_of(int64_t length, AddTerms&& add_terms) {
   std::conditional_t<std::is_same_v<T, float>, double, long double> totals[2] = {};
-  int64_t i = 0;
-  const auto sum_block = [&]<class V>(As<V> type, int64_t end) HWY_ATTR {
+  const auto sum_block = [&]<class V>(As<V> type, int64_t begin, int64_t end) HWY_ATTR {
     V sums[] = {V(0), V(0)};
-    for (; i < end; i += kLanes<V>) add_terms(type, i, sums);
+    for (int64_t i = begin; i < end; i += kLanes<V>) add_terms(type, i, sums);
     totals[0] += sum_of_lanes(sums[0]);
     totals[1] += sum_of_lanes(sums[1]);
   };
   constexpr int64_t kWide = kLanes<Number<T>>;
   const int64_t in_vectors = length / kWide * kWide;
-  while (i < in_vectors) sum_block(As<Number<T>>(), std::min(in_vectors, i + 64 * kWide));
-  if (i < length) sum_block(As<Number<T, 1>>(), length);
+  for (int64_t i = 0; i < in_vectors; i += 64 * kWide)
+    sum_block(As<Number<T>>(), i, std::min(in_vectors, i + 64 * kWide));
+  if (in_vectors < length) sum_block(As<Number<T, 1>>(), in_vectors, length);
   return {static_cast<double>(totals[0]), static_cast<double>(totals[1])};
 }
 
