@@ -21,6 +21,7 @@
 namespace tn::cpu {
 namespace {
 
+constexpr int64_t kLongestAsProduct = 32;
 constexpr int64_t kLongestInOnePiece = 4096;
 
 // 1 if the length has no factor that is small enough.
@@ -317,7 +318,10 @@ void run_fourier(CpuBackend& device, const family::Fourier& call) {
   if (!fits) device.copy(call.out, view::narrow(out, 1, 0, kept));
 }
 
+// Short lines are left to one matrix product. The stages often cancel a silent frame to an exact
+// 0 + 0i, which is a NaN to exported vocoders, as they take the phase as atan(imaginary / real).
 bool has_method(CpuBackend& /*device*/, const family::Fourier& call) {
+  if (call.length <= kLongestAsProduct) return false;
   return call.length <= kLongestInOnePiece ||
          (has_small_factors(call.length) && call.x->rank() < kMaxRank);
 }

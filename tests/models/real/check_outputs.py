@@ -148,6 +148,9 @@ def compare_kokoro(source, calls) -> bool:
     whole = Model(source)
     inner = whole.select(KOKORO_TENSORS), with_outputs(source, KOKORO_TENSORS)
     agrees_inside = compare("kokoro's inner tensors", *inner, calls)
+    if not all(np.isfinite(whole.run(call)[0]).all() for call in calls):
+        print("kokoro's waveform is not finite")
+        return False
     earlier = whole.select(KOKORO_LAST_STAGE)
     calls = [call + earlier.run(call) for call in calls]
     with tempfile.TemporaryDirectory() as folder:
