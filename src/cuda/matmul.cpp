@@ -37,7 +37,8 @@ bool multiplies_in_16_bits(CudaBackend& /*device*/, const family::Matmul& call) 
   const Epilogue& epilogue = call.epilogue;
   return is_16_bit_float(call.dtype) && call.a->dtype == call.dtype &&
          call.b->dtype == call.dtype &&
-         (!epilogue.bias.defined() || epilogue.bias->dtype == call.dtype) && epilogue.is_only_bias();
+         (!epilogue.bias.defined() || epilogue.bias->dtype == call.dtype) &&
+         epilogue.is_only_bias();
 }
 
 const Registration<run_matmul> kMatmulKernel({.needs_no_widening = multiplies_in_16_bits});

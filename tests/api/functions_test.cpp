@@ -49,6 +49,17 @@ long double erf_root(long double y) {
   return std::copysign(low, y);
 }
 
+bool c_library_is_accurate([[maybe_unused]] const std::string& op) {
+#ifdef __MINGW32__
+  for (const char* rough : {"sin", "cos", "tan", "acos", "acosh", "gammaln"}) {
+    if (op != rough) continue;
+    WARN("skipped: MinGW's " << op << ", the reference here, is not accurate over its domain");
+    return false;
+  }
+#endif
+  return true;
+}
+
 ENGINE_TEST("elementary functions keep their accuracy over their domains", "[functions]") {
   struct Function {
     const char* op;
@@ -89,6 +100,7 @@ ENGINE_TEST("elementary functions keep their accuracy over their domains", "[fun
     for (const Function& function : functions) {
       INFO(function.op << " in " << tn_dtype_name(dtype));
       const std::string op = function.op;
+      if (!c_library_is_accurate(op)) continue;
       Tensor expected = a;
       for (int64_t i = 0; i < a.size(); ++i) {
         expected.values[i] = static_cast<double>(function.exact(a.values[i], b.values[i]));

@@ -52,13 +52,13 @@ struct AttentionCall {
       seen.doubt = std::fmax(seen.doubt, size / 2);
       top = std::fmax(top, score);
     }
-    double sum = 0;
+    long double sum = 0;  // a long sum in float64 would be as wrong as the engine may be
     for (double& weight : seen.weights)
       sum += weight = std::exp(weight - (top == -kInfinity ? 0 : top));
     const double rate = args.real(6);
     const int64_t line = query % steps * heads_of(q) + head;
     for (int64_t j = 0; j < keys; ++j) {
-      if (sum != 0) seen.weights[j] /= sum;
+      if (sum != 0) seen.weights[j] /= static_cast<double>(sum);
       if (rate == 0) continue;
       seen.kept[j] = unit_draw(args, 8, j, line * ((keys + 1) / 2)) < rate ? 0 : 1 / (1 - rate);
     }

@@ -225,6 +225,10 @@ Outcome convolution(const Arguments& args) {
   return result;
 }
 
+double convolution_gradient_gain(const Arguments& args) {
+  return may_use_winograd(args) ? kSquareGain : 1;
+}
+
 std::vector<Tensor> matmul_gradients(const Arguments& args, const Tensor& seed) {
   return gradients_of<Matmul>(args, seed);
 }

@@ -12,6 +12,7 @@ Outcome linear(const Arguments& args);
 std::vector<Tensor> linear_gradients(const Arguments& args, const Tensor& seed);
 
 Outcome convolution(const Arguments& args);
+double convolution_gradient_gain(const Arguments& args);
 std::vector<Tensor> convolution_gradients(const Arguments& args, const Tensor& seed);
 
 }  // namespace tenon::test

@@ -69,7 +69,9 @@ Outcome fused_convolution(const Arguments& args) {
     y.values[i] = y.values[i] * scale + shift;
     y.magnitudes[i] = y.magnitudes[i] * std::fabs(scale) + std::fabs(shift);
   }
-  return finished(y, args, 9);
+  Outcome outcome = finished(y, args, 9);
+  outcome.gradient_gain = convolution_gradient_gain(args);
+  return outcome;
 }
 
 /// Weights that keep a layer's sums near 1, where an activation still has its bends.

@@ -55,6 +55,7 @@ ExpectedGradients::ExpectedGradients(const Row& row, const Arguments& arguments,
     exact = exact && own == dtype;
     if (is_floating(own)) tolerance_ = std::max(tolerance_, tolerance_of(own));
   }
+  if (dtype == TN_FLOAT32) tolerance_ *= outcome.gradient_gain;
 
   if (!exact || arguments.size() <= kMostElementsProbedAlone) {
     for (size_t input = 0; input < slots_.size(); ++input) add_probes(input, random);

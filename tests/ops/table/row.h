@@ -18,6 +18,8 @@ struct Outcome {
   std::vector<Tensor> results;
   /// The new value of each argument that the op writes, by position.
   std::vector<std::pair<size_t, Tensor>> written;
+  /// How many times the error of direct sums the documentation allows this call's gradients.
+  double gradient_gain = 1;
 };
 
 /// Plain float64 loops, which round nothing, so that they can be differenced.
