@@ -36,6 +36,7 @@ class NodesTest(unittest.TestCase):
     def test_each_case_that_differs_is_explained(self):
         explanations = {
             r"logsoftmax_small_log_probability_\w+_axis_.*_expanded": self.rounds_as_the_reference,
+            r"dft_inverse(_opset19)?$": self.is_nearer_to_the_exact_transform,
             r"attention_4d_causal_fp16_expanded$": self.is_two_float16_steps_away_at_most,
             r"averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True$": (
                 self.agrees_with_the_runtime
@@ -51,6 +52,12 @@ class NodesTest(unittest.TestCase):
     def rounds_as_the_reference(self, case, ours):
         """The graph spells out log(1 + tiny), which is 0, but the case expects log1p(tiny)."""
         case.compare([ours], ReferenceEvaluator(case.model).run(None, feeds_of(case)))
+
+    def is_nearer_to_the_exact_transform(self, case, ours):
+        """The expected values hold float32's rounding errors where the transform is 0."""
+        parts = np.float64(feeds_of(case)["x"])
+        exact = np.fft.ifft(parts[..., 0] + 1j * parts[..., 1], axis=1)
+        case.compare([ours], [np.float32(np.stack([exact.real, exact.imag], axis=-1))])
 
     def is_two_float16_steps_away_at_most(self, case, ours):
         """Each node rounds to float16, and the case allows about one step in all."""
