@@ -203,7 +203,8 @@ Rows transformer_rows() {
                     {{image, filters, none(), 1, 0, 1, 1, input({3}), input({3})}, {"(3)", "(2)"}}},
        .ulps = 4,
        .takes = Takes::kFloats,
-       .planted = {kNaN}},
+       .planted = {kNaN},
+       .uses_cudnn = true},
   };
 }
 
