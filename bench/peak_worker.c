@@ -1,9 +1,9 @@
 /* Measures the CPU's float32 ceiling. Each thread runs independent chains of multiply-adds that
  * stay in registers, in the widest vectors the CPU has. A step is one floating-point operation. */
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "thread_turns.h"
 #include "turns.h"
 
 /* At least the latency of an FMA times the number of pipes, and few enough for the registers. */
@@ -12,7 +12,7 @@ enum { CHAINS = 24 };
 #else
 enum { CHAINS = 12 };
 #endif
-enum { LINKS_PER_BURST = 1 << 16, MAX_THREADS = 1024 };
+enum { LINKS_PER_BURST = 1 << 16 };
 
 /* Volatile, so that the compiler can neither work out a chain nor drop it. */
 static volatile float half = 0.5F;
@@ -45,12 +45,6 @@ DEFINE_BURST(burst_512, 16, target("avx512f"))
 static int64_t (*burst)(void) = burst_128;
 static int threads;
 
-typedef struct {
-  pthread_t thread;
-  double deadline;
-  int64_t operations;
-} share;
-
 static const char* choose_burst(void) {
 #ifdef __x86_64__
   if (__builtin_cpu_supports("avx512f")) {
@@ -65,30 +59,13 @@ static const char* choose_burst(void) {
   return "128-bit";
 }
 
-static void* run_share(void* argument) {
-  share* own = argument;
-  own->operations = 0;
-  do {
-    own->operations += burst();
-  } while (now() < own->deadline);
-  return NULL;
+static int64_t compute(int thread) {
+  (void)thread;
+  return burst();
 }
 
 static int64_t take_turn(double deadline) {
-  static share shares[MAX_THREADS];
-  int64_t operations = 0;
-  for (int i = 0; i < threads; i++) {
-    shares[i].deadline = deadline;
-    if (pthread_create(&shares[i].thread, NULL, run_share, &shares[i]) != 0) {
-      fprintf(stderr, "cannot start thread %d of %d\n", i + 1, threads);
-      exit(1);
-    }
-  }
-  for (int i = 0; i < threads; i++) {
-    pthread_join(shares[i].thread, NULL);
-    operations += shares[i].operations;
-  }
-  return operations;
+  return take_turn_in_threads(threads, deadline, compute);
 }
 
 int main(int argc, char** argv) {
