@@ -282,10 +282,10 @@ abstract class ManagedArray implements NDArray {
     return Buffers.read(value());
   }
 
+  /** DJL's trainer reads every loss and gradient as a float, so FLOAT64 is rounded too. */
   @Override
   public float[] toFloatArray() {
-    boolean fits = value.dtype().isFloating() && value.dtype() != DType.FLOAT64;
-    return fits ? Errors.get(value()::toFloatArray) : NDArray.super.toFloatArray();
+    return value.dtype().isFloating() ? Errors.get(value()::toFloatArray) : NDArray.super.toFloatArray();
   }
 
   /** DJL's {@code toArray} reads UINT64 through this method, whose default refuses it. */

@@ -1,7 +1,10 @@
 package dev.tenon.djl;
 
+import ai.djl.ndarray.NDArray;
 import ai.djl.ndarray.NDList;
 import ai.djl.ndarray.NDScope;
+import ai.djl.ndarray.types.DataType;
+import dev.tenon.Scope;
 
 /** Runs an optimiser's op on what DJL passes: the weight, its gradient, and then the state. */
 final class Updates {
@@ -40,7 +43,36 @@ final class Updates {
     try (dev.tenon.NDArray skip =
         SKIP.get() == null ? null : Ops.op("to_device", SKIP.get(), inputs.get(0).getDevice())) {
       arguments[arguments.length - 1] = skip;
-      Gradients.update(inputs.get(0), () -> Ops.opAll(op, arguments));
+      boolean widens = inputs.size() > FIRST_STATE && isNarrow(inputs.get(0));
+      Gradients.update(
+          inputs.get(0),
+          widens ? () -> runInFloat32(op, inputs, arguments) : () -> Ops.opAll(op, arguments));
     }
+  }
+
+  private static boolean isNarrow(NDArray array) {
+    return array.getDataType() == DataType.FLOAT16 || array.getDataType() == DataType.BFLOAT16;
+  }
+
+  /**
+   * DJL makes state of the weight's type. But squares of gradients underflow in 16 bits, and slow
+   * averages stand still, so the state becomes float32 for good.
+   */
+  private static void runInFloat32(String op, NDList inputs, Object[] arguments) {
+    NDArray weight = inputs.get(0);
+    Ops.value(weight); // Refuses a foreign weight before any state has changed.
+    for (NDArray state : inputs.subNDList(FIRST_STATE)) {
+      if (isNarrow(state)) {
+        state.intern(state.toType(DataType.FLOAT32, false));
+      }
+    }
+    Scope.run(
+        () -> {
+          dev.tenon.NDArray wide = Ops.op("astype", weight, DataType.FLOAT32);
+          arguments[0] = wide;
+          arguments[1] = Ops.op("astype", inputs.get(1), DataType.FLOAT32);
+          Ops.opAll(op, arguments);
+          Ops.inPlace("assign", weight, wide);
+        });
   }
 }
