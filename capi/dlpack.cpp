@@ -62,7 +62,9 @@ Managed* lend(const Tensor& tensor) {
   };
   auto* lent = new Lent{{}, tensor};
   lent->managed.context = lent;
-  lent->managed.deleter = [](Managed* self) { delete static_cast<Lent*>(self->context); };
+  lent->managed.deleter = [](Managed* self) {
+    guard("a DLPack deleter", [&] { delete static_cast<Lent*>(self->context); });
+  };
   tensor.storage.expose();
   lent->managed.description = {.data = tensor.size() > 0 ? tensor.data() : nullptr,
                                .device_type = dlpack::kCpu,

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "capi/forks.h"
 #include "runtime/runtime.h"
 #include "tenon/tenon.h"
 
@@ -17,6 +18,7 @@ tn_status report_exception(const char* context) noexcept;
 template <class Body>
 tn_status guard(const char* context, Body&& body) noexcept {
   try {
+    const CallInProgress call;
     start_runtime();
     body();
     return TN_OK;

@@ -1,13 +1,29 @@
 # shellcheck shell=bash
 # Sourced by ./run: the ResNet-50 sample, and the checks of weights that need PyPI's packages.
 
-build_classifier() { build_program resnet50 "${root:?}"/samples/{resnet50/*,hub/Hub}.java; }
+picture_jars=${build:?}/java/picture-jars
+
+resolve_picture_jars() { resolve_jars "${root:?}/samples/picture-jars.xml" "$picture_jars"; }
+
+print_picture_classpath() {
+  local usual
+  usual=$(print_classpath)
+  exclusively resolve_picture_jars
+  printf '%s\n' "$usual:$(<"$picture_jars/classpath.txt")"
+}
+
+build_classifier() (
+  # shellcheck disable=SC2317  # build_program calls it.
+  classpath() { printf '%s\n' "$with_pictures"; }
+  build_program resnet50 "$root"/samples/{resnet50/*,hub/Hub}.java
+)
 
 # Sets the array `classifier` to the command that starts the sample.
 prepare_classifier() {
-  need engine java
+  local with_pictures
+  with_pictures=$(print_picture_classpath)
   exclusively build_classifier
-  classifier=(java -cp "${build:?}/java/resnet50:$(classpath)" Classify)
+  classifier=(java -cp "$build/java/resnet50:$with_pictures" Classify)
 }
 
 run_classify() {

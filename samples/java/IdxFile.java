@@ -58,14 +58,18 @@ final class IdxFile {
     }
   }
 
-  /** Unpacking tools turn the last dash into a dot, and Kaggle wraps each file in a folder. */
+  /**
+   * Unpacking tools turn the last dash into a dot, Kaggle wraps each file in a folder, and
+   * torchvision keeps them in MNIST/raw.
+   */
   private static Path find(Path folder, String stem, String format) throws IOException {
     if (!Files.isDirectory(folder)) {
       throw new IOException(folder + ": not a folder");
     }
     String dashed = stem + "-" + format;
     String dotted = stem + "." + format;
-    for (Path parent : List.of(folder, folder.resolve(dashed), folder.resolve(dotted))) {
+    for (String subfolder : List.of("", dashed, dotted, "raw", "MNIST/raw")) {
+      Path parent = folder.resolve(subfolder);
       for (String name : List.of(dashed, dashed + ".gz", dotted, dotted + ".gz")) {
         if (Files.isRegularFile(parent.resolve(name))) {
           return parent.resolve(name);

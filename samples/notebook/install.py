@@ -76,7 +76,8 @@ def tenon_files() -> tuple[list[Path], Path]:
     if not (checkout / "run").is_file():
         sys.exit(f"{HERE} is neither in a checkout of Tenon nor the unpacked notebook archive.")
     print("building Tenon, which takes some minutes the first time", flush=True)
-    built = subprocess.check_output(["bash", str(checkout / "run"), "classpath"], text=True)
+    command = ["bash", str(checkout / "run"), "picture-classpath"]
+    built = subprocess.check_output(command, text=True)
     return [Path(jar) for jar in built.strip().split(":")], checkout / "samples/data"
 
 

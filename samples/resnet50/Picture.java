@@ -7,7 +7,8 @@ import java.awt.RenderingHints;
 import java.awt.image.BufferedImage;
 import java.io.IOException;
 import java.nio.file.Path;
-import javax.imageio.ImageIO;
+import net.coobird.thumbnailator.Thumbnails;
+import net.coobird.thumbnailator.tasks.UnsupportedFormatException;
 
 /** An image as the network expects it: its middle, 224 pixels a side, with ImageNet's moments. */
 final class Picture {
@@ -25,12 +26,16 @@ final class Picture {
   static NDArray read(Path file, NDManager manager) throws IOException {
     BufferedImage image;
     try {
-      image = ImageIO.read(file.toFile());
+      // Unlike ImageIO, this turns a photograph upright as its EXIF data says.
+      image =
+          Thumbnails.of(file.toFile())
+              .scale(1)
+              .imageType(BufferedImage.TYPE_INT_ARGB)
+              .asBufferedImage();
+    } catch (UnsupportedFormatException e) {
+      throw new IOException(file + " is not a JPEG, PNG, GIF, BMP or TIFF image", e);
     } catch (IOException e) {
       throw new IOException("cannot read " + file + ": " + e.getMessage(), e);
-    }
-    if (image == null) {
-      throw new IOException(file + " is not a JPEG, PNG, GIF, BMP or TIFF image");
     }
     image = middle(image);
     // Java's filters skip pixels when they shrink by more than half.

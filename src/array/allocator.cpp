@@ -36,8 +36,11 @@ int64_t most_to_hold(int64_t most_in_use) {
 }  // namespace
 
 Allocator::Allocator(Device device, MemorySource& source)
-    : device_(device), source_(source), caches_(source.may_cache()) {
-  set_limit(0);
+    : device_(device),
+      source_(source),
+      caches_(source.may_cache()),
+      is_rationed_(environment("TENON_TEST_RATIONED") == "1") {
+  figure(Stat::kByteLimit) = source.capacity();
 }
 
 int64_t Allocator::block_size(int bin, int64_t bytes) const {
@@ -54,7 +57,8 @@ void* Allocator::allocate(int64_t bytes) {
 
   void* block = nullptr;
   // The rounding is our own doing, so it is no reason to refuse a request that fits.
-  const bool allowed = std::max<int64_t>(bytes, 1) <= limit - in_use;
+  const bool allowed = std::max<int64_t>(bytes, 1) <= limit - in_use &&
+                       figure(Stat::kAllocations) + 1 < first_refused_;
   if (allowed && bin.blocks.empty()) {
     block = acquire(size);
   } else if (allowed) {
@@ -117,6 +121,13 @@ void Allocator::shrink_cache_to(int64_t bytes) {
   }
 }
 
+void Allocator::check_possible(int64_t bytes) const {
+  const int64_t limit = stat(Stat::kByteLimit);
+  if (bytes <= limit) return;
+  fail(ErrorKind::kOutOfMemory, "out of memory on ", device_, ": ", bytes,
+       " bytes are needed, with a limit of ", limit);
+}
+
 void Allocator::trim() {
   const std::lock_guard lock(mutex_);
   shrink_cache_to(0);
@@ -131,6 +142,11 @@ void Allocator::reset_peak() {
 
 void Allocator::set_limit(int64_t bytes) {
   require(bytes >= 0, "the memory limit is ", bytes, " bytes, but it cannot be negative");
+  if (is_rationed_) {
+    const std::lock_guard lock(mutex_);
+    first_refused_ = bytes == 0 ? INT64_MAX : figure(Stat::kAllocations) + bytes;
+    return;
+  }
   const int64_t limit = bytes == 0 ? source_.capacity() : bytes;
   const std::lock_guard lock(mutex_);
   figure(Stat::kByteLimit) = limit;

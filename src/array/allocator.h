@@ -48,6 +48,10 @@ class Allocator {
   // `bytes` is what was asked for.
   void free(void* block, int64_t bytes) noexcept;
 
+  // Throws if so many bytes could not be had even with nothing else in use. It is for an op that
+  // would work for long before it allocates its result.
+  void check_possible(int64_t bytes) const;
+
   void trim();
   void reset_peak();
   // 0 stands for the source's capacity.
@@ -76,6 +80,10 @@ class Allocator {
   std::array<Bin, kBins> bins_;
   std::array<int64_t, static_cast<size_t>(Stat::kCount)> figures_{};
   int64_t most_ever_in_use_ = 0;
+  // With TENON_TEST_RATIONED=1, a limit of n refuses the nth allocation from then on, and all
+  // after.
+  bool is_rationed_;
+  int64_t first_refused_ = INT64_MAX;
 };
 
 }  // namespace tn

@@ -5,6 +5,7 @@
 #include "array/families/reduce.h"
 #include "array/families/scan.h"
 #include "array/families/sort.h"
+#include "array/sightlines.h"
 #include "array/view.h"
 #include "math/pointwise.h"
 
@@ -48,7 +49,9 @@ Tensor clone(const Tensor& tensor) { return copy_into(empty_like(tensor), tensor
 
 void prepare_write(Tensor& tensor) {
   if (!tensor.is_exclusive()) {
-    tensor = clone(tensor);
+    Tensor copy = clone(tensor);
+    Sightlines::carry_over(tensor, copy, true);
+    tensor = std::move(copy);
     tensor.backend().allocator().count(Stat::kCopiesOnWrite);
   }
   tensor.storage.note_write();

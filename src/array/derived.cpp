@@ -53,8 +53,9 @@ DerivedKey derived_key(const void* method, const Tensor& source) {
 Recollection recall_derived(const Storage& source, const DerivedKey& key) {
   if (source.is_exposed()) return {};
   DerivedTable& table = derived_table();
-  source.note_derived();
   const std::lock_guard lock(table.mutex);
+  // Under the lock, as a write to another part of the buffer may be clearing the mark.
+  source.note_derived();
   Derivatives& known = table.by_buffer[source.id()];
   const auto found = known.by_key.find(key);
   if (found != known.by_key.end()) return {found->second, known.room_beside(source)};
@@ -67,8 +68,8 @@ void keep_derived(const Storage& source, const DerivedKey& key,
   int64_t bytes = 0;
   for (const Tensor& tensor : tensors) bytes += tensor.storage.bytes();
   DerivedTable& table = derived_table();
-  source.note_derived();
   const std::lock_guard lock(table.mutex);
+  source.note_derived();
   Derivatives& known = table.by_buffer[source.id()];
   std::vector<Tensor>& kept = known.by_key[key];
   if (!kept.empty() || bytes > known.room_beside(source)) return;

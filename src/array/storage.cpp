@@ -4,6 +4,7 @@
 
 #include "array/backend.h"
 #include "array/derived.h"
+#include "array/sightlines.h"
 
 namespace tn {
 namespace {
@@ -49,13 +50,16 @@ void Storage::forget_derived() const noexcept {
 
 void Storage::release() noexcept {
   const bool is_borrowed = buffer_->loan.give_back != nullptr;
-  if (buffer_->owners.fetch_sub(1, std::memory_order_acq_rel) != (is_borrowed ? 2 : 1)) return;
+  if (buffer_->owners.fetch_sub(share_, std::memory_order_acq_rel) - share_ !=
+      (is_borrowed ? 1 : 0))
+    return;
   if (buffer_->has_derived.load(std::memory_order_relaxed)) forget_derived();
   if (is_borrowed) {
     buffer_->loan.give_back(buffer_->loan.context);
   } else {
     buffer_->backend->allocator().free(buffer_->data, buffer_->bytes);
   }
+  delete buffer_->sightlines;
   delete buffer_;
 }
 

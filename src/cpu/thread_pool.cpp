@@ -6,6 +6,7 @@
 #include <charconv>
 #include <chrono>
 #include <condition_variable>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <system_error>
@@ -213,7 +214,19 @@ std::atomic<int>& chosen_thread_count() {
   return count;
 }
 
+// Never destroyed, and its threads never joined: that can deadlock while a library unloads.
+std::atomic<Pool*> current_pool{nullptr};
+
+Pool& pool() {
+  Pool* current = current_pool.load(std::memory_order_acquire);
+  if (current != nullptr) return *current;
+  auto made = std::make_unique<Pool>();
+  return current_pool.compare_exchange_strong(current, made.get()) ? *made.release() : *current;
+}
+
 }  // namespace
+
+void abandon_pool() noexcept { current_pool = nullptr; }
 
 int thread_count() { return chosen_thread_count().load(std::memory_order_relaxed); }
 
@@ -224,10 +237,8 @@ void set_thread_count(int count) {
 }
 
 void run_tasks(int64_t count, int threads, FunctionRef<void(int64_t, int)> task) {
-  // Never destroyed, and its threads never joined: that can deadlock while a library unloads.
-  static Pool& pool = *new Pool;
   if (count > 1 && threads > 1 &&
-      pool.try_run(count, static_cast<int>(std::min<int64_t>(threads, count)), task))
+      pool().try_run(count, static_cast<int>(std::min<int64_t>(threads, count)), task))
     return;
   for (int64_t index = 0; index < count; ++index) task(index, 0);
 }

@@ -22,6 +22,8 @@ inline constexpr int64_t kTaskElements = 32768;
 int thread_count();
 // 0 restores the default.
 void set_thread_count(int count);
+// In a forked child, makes the next op start threads of its own.
+void abandon_pool() noexcept;
 
 // Runs `task(index, thread)` for each index below `count`, and rethrows the first exception.
 // `thread` is below `threads`, and no two tasks that run at once have the same. While the pool is

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "array/compute.h"
+#include "array/sightlines.h"
 #include "autograd/conversions.h"
 #include "dispatch/observer.h"
 #include "dispatch/precision.h"
@@ -93,8 +94,9 @@ class Call final : public ObservedCall {
     op_.run(inputs_.begin(), results_);
     for (int i = 0; i < writes_.size(); ++i) {
       if (writes_[i] == target_) {
-        store_in_place(results_[0]->snapshot(true), writers_[i]);
+        Value result = results_[0]->snapshot(true);
         results_ = {};
+        store_in_place(std::move(result), writers_[i]);
       } else {
         writers_[i].set_history(nullptr);
       }
@@ -173,16 +175,23 @@ class Call final : public ObservedCall {
   }
 
   void take_target(const Variable::Writer& writer) {
-    target_was_shared_ = !writer.tensor().is_exclusive();
+    const Tensor& tensor = writer.tensor();
+    target_was_shared_ = !tensor.is_exclusive();
+    // An observer knows contents by the storage's version, which must not change under a slice.
+    const bool only_slices_share = target_was_shared_ && tensor.storage.sightlines() != nullptr &&
+                                   tensor.storage.is_only_unconfined_owner() &&
+                                   !tensor.overlaps() &&
+                                   std::ranges::none_of(observers(), &CallObserver::is_watching);
     Operand& target = inputs_[target_].operand;
-    static_cast<Value&>(target) = Value(writer.tensor(), record_ ? writer.node() : nullptr);
-    target.expendable =
-        !target_was_shared_ &&
+    static_cast<Value&>(target) = Value(tensor, record_ ? writer.node() : nullptr);
+    const bool is_untracked =
         std::ranges::none_of(inputs_, [](const Input& input) { return input.operand.tracked(); });
+    target.expendable = is_untracked && !target_was_shared_;
+    target.expendable_where_unseen = is_untracked && only_slices_share;
     if (target.expendable) target.storage.note_write();
   }
 
-  void store_in_place(const Value& result, const Variable::Writer& writer) const {
+  void store_in_place(Value result, const Variable::Writer& writer) const {
     Tensor& target = writer.tensor();
     require(result.shape == target.shape, "the result, of shape ", result.shape,
             ", cannot be stored in place in ", name(target_), ", of shape ", target.shape);
@@ -190,10 +199,13 @@ class Call final : public ObservedCall {
             ", cannot be stored in place in ", name(target_), ", of dtype ", target.dtype);
     require(result.device() == target.device(), "the result, on ", result.device(),
             ", cannot be stored in place in ", name(target_), ", on ", target.device());
-    Value stored = astype(result, target.dtype);
-    if (target_was_shared_) target.backend().allocator().count(Stat::kCopiesOnWrite);
-    target = stored.untracked();
-    writer.set_history(std::move(stored.node));
+    if (result.dtype != target.dtype) result = astype(result, target.dtype);
+    const bool has_moved = result.storage.id() != target.storage.id();
+    if (has_moved && target_was_shared_) target.backend().allocator().count(Stat::kCopiesOnWrite);
+    if (has_moved && result.is_exclusive())
+      Sightlines::carry_over(target, result, target_was_shared_);
+    target = result.untracked();
+    writer.set_history(std::move(result.node));
   }
 
   // Calls `visit(index, tensor, value)` for each array. `value` is null for one that is written.
@@ -282,7 +294,9 @@ void write_from_host(Variable& array, const void* host) {
     tensor.backend().run(family::Upload{tensor, host});
   } else {
     if (!tensor.is_exclusive()) tensor.backend().allocator().count(Stat::kCopiesOnWrite);
-    tensor = from_host(host, tensor.shape, tensor.dtype, tensor.backend());
+    Tensor fresh = from_host(host, tensor.shape, tensor.dtype, tensor.backend());
+    Sightlines::carry_over(tensor, fresh, !tensor.is_exclusive());
+    tensor = std::move(fresh);
   }
   writer.set_history(nullptr);
 }

@@ -72,6 +72,8 @@ struct Argument {
 // in place, nothing is being recorded and nobody else shares the storage.
 struct Target : Value {
   bool expendable = false;
+  // The same, but slices share the storage, so only a part that they cannot see may be written.
+  bool expendable_where_unseen = false;
 
   Target() {}  // NOLINT(modernize-use-equals-default): see Tensor()
   explicit Target(Value value) : Value(std::move(value)) {}

@@ -2,6 +2,7 @@
 
 #include "array/device_table.h"
 #include "cpu/cpu_backend.h"
+#include "cpu/thread_pool.h"
 #include "cuda/provider.h"
 #include "diagnostics/gpu_report.h"
 #include "diagnostics/inspection.h"
@@ -54,5 +55,7 @@ void start_runtime() {
     return true;
   }();
 }
+
+void forget_threads() noexcept { cpu::abandon_pool(); }
 
 }  // namespace tn

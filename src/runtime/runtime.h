@@ -6,4 +6,7 @@ namespace tn {
 // Fills the device table on the first call. Cheap after that, and safe from any thread.
 void start_runtime();
 
+// For a child that has just been forked, and has none of the engine's threads.
+void forget_threads() noexcept;
+
 }  // namespace tn

@@ -56,6 +56,40 @@ ENGINE_TEST("3x3 and 5x5 convolutions are within 4e-6 in relative norm, in all t
   }
 }
 
+ENGINE_TEST("where terms cancel, the error is within 4e-6 of the size that they would add up to",
+            "[accuracy]") {
+  Random random("3x3 with a large mean");
+  for (const int64_t side : {3, 5}) {
+    for (const bool filters_sum_to_zero : {false, true}) {
+      Tensor x = uniform(random, {1, 64, 16, 16});
+      for (double& value : x.values) value = static_cast<float>(value + 100);
+      Tensor weight = uniform(random, {16, 64, side, side});
+      for (int64_t i = 0; filters_sum_to_zero && i < weight.size(); ++i) {
+        if (i / (side * side) % 2 == 1) weight.values[i] = -weight.values[i - side * side];
+      }
+      const Tensor expected = convolution(padded_convolution(x, weight)).results[0];
+      const auto squared = [](Tensor tensor) {
+        for (double& value : tensor.values) value *= value;
+        return tensor;
+      };
+      double terms = 0;
+      const Outcome squares = convolution(padded_convolution(squared(x), squared(weight)));
+      for (const double value : squares.results[0].values) terms += value;
+      for (const Target& target : all_targets()) {
+        INFO(side << " taps on " << target.name);
+        target.select();
+        const Array images(x, target.device);
+        const Array filters(weight, target.device);
+        const Tensor y = call("convolution", {images, filters, tn_arg_none(), 1, 1}).read();
+        double error = 0;
+        for (int64_t i = 0; i < y.size(); ++i)
+          error += std::pow(y.values[i] - expected.values[i], 2);
+        CHECK(std::sqrt(error / terms) < 4e-6);
+      }
+    }
+  }
+}
+
 ENGINE_TEST("a NaN or an infinity reaches only the 3x3 windows that hold it", "[accuracy]") {
   Random random("3x3 special values");
   for (const double special : {double{NAN}, double{INFINITY}}) {

@@ -80,6 +80,14 @@ ENGINE_TEST("more than the machine has is out of memory, not a crash", "[memory]
   CHECK_VALUES(call("slice", {vast, -2, INT64_MAX}), 0, 0);
 }
 
+ENGINE_TEST("a resize that cannot fit is refused before any of it is done", "[memory]") {
+  const Array image = zeros({1000, 1000, 3});
+  const int64_t allocations = memory_stat(TN_STAT_ALLOCATIONS);
+  CHECK_FAILS(attempt("resize_image", {image, Ints{20'000, 2'000'000'000}}), TN_ERROR_OUT_OF_MEMORY,
+              "resize_image", "limit");
+  CHECK(memory_stat(TN_STAT_ALLOCATIONS) == allocations);
+}
+
 ENGINE_TEST("running out of memory anywhere in a training step leaks nothing", "[memory]") {
   int failures = 0;
   for (int64_t allowance = 1;; allowance += allowance / 8 + 16'000) {

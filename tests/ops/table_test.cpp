@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "ops/rows/families.h"
+#include "ops/table/refused_allocations.h"
 #include "support/checks.h"
 
 namespace tenon::test {
@@ -103,6 +104,23 @@ ENGINE_TEST("only these ops lack a second derivative", "[table]") {
     if (row.differentiable_once != nullptr) lacking.emplace_back(row.op);
   }
   CHECK(lacking == std::vector<std::string>{"gammaln", "ctc_loss"});
+}
+
+// It is hidden, as it needs TENON_TEST_RATIONED=1.
+ENGINE_TEST("a call that runs out of memory at any allocation changes nothing", "[.][rationed]") {
+  ok(tn_memory_set_limit(TN_CPU, 2));
+  zeros({1});
+  REQUIRE(attempt("zeros", {Ints{1}}) == TN_ERROR_OUT_OF_MEMORY);
+  ok(tn_memory_set_limit(TN_CPU, 0));
+  int64_t refusals = 0;
+  for (const Row& row : all_rows()) {
+    const RefusalReport report = refuse_each_allocation(row);
+    refusals += report.refusals;
+    INFO((report.failures.empty() ? "" : report.failures[0]));
+    CHECK(report.failures.size() == 0);
+  }
+  std::printf("%lld calls were refused\n", static_cast<long long>(refusals));
+  CHECK(refusals > std::ssize(all_ops()));
 }
 
 ENGINE_TEST("every registered op has one row", "[table]") {

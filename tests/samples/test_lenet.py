@@ -72,7 +72,7 @@ class SampleTest(unittest.TestCase):
         self.addCleanup(scratch.cleanup)
         for name, content in files.items():
             path = Path(scratch.name, name)
-            path.parent.mkdir(exist_ok=True)
+            path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
         return Path(scratch.name)
 
@@ -132,6 +132,7 @@ class DataFormsTest(SampleTest):
                 "t10k-images.idx3-ubyte.gz": gzip.compress(test_images),
                 f"{TEST_LABELS}/{TEST_LABELS}": test_labels,
             },
+            "torchvision's folder": {f"MNIST/raw/{name}": data for name, data in SMALL_SET.items()},
             "names that mislead": {
                 IMAGES: gzip.compress(images[:1000]) + gzip.compress(images[1000:]),
                 f"{LABELS}.gz": labels,

@@ -15,14 +15,15 @@ enum { MAGIC = 0x800, LABELS = 1, IMAGES = 3, MOST = 2700000, PATH_BYTES = 4096,
 
 static const char* const NOUN_OF_RANK[] = {"", "labels", "", "images"};
 
-/* Unpacking tools turn the last dash into a dot, and Kaggle wraps each file in a folder. */
+/* Unpacking tools turn the last dash into a dot, Kaggle wraps each file in a folder, and
+   torchvision keeps them in MNIST/raw. */
 static void find(char* path, const char* folder, const char* set, int rank) {
   struct stat info;
   if (stat(folder, &info) != 0 || !S_ISDIR(info.st_mode)) FAIL("%s: not a folder", folder);
-  char names[3][NAME_BYTES] = {""};
+  char names[5][NAME_BYTES] = {"", "", "", "raw", "MNIST/raw"};
   snprintf(names[1], NAME_BYTES, "%s-%s-idx%d-ubyte", set, NOUN_OF_RANK[rank], rank);
   snprintf(names[2], NAME_BYTES, "%s-%s.idx%d-ubyte", set, NOUN_OF_RANK[rank], rank);
-  for (int parent = 0; parent < 3; ++parent) {
+  for (int parent = 0; parent < 5; ++parent) {
     for (int form = 0; form < 4; ++form) {
       const int length = snprintf(path, PATH_BYTES, "%s/%s%s%s%s", folder, names[parent],
                                   parent ? "/" : "", names[1 + form / 2], form % 2 ? ".gz" : "");

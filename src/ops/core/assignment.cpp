@@ -1,6 +1,7 @@
 #include "ops/core/assignment.h"
 
 #include "array/compute.h"
+#include "array/sightlines.h"
 #include "array/view.h"
 #include "autograd/conversions.h"
 #include "autograd/record.h"
@@ -11,6 +12,12 @@
 namespace tn {
 
 Tensor writable(const Target& x) { return x.expendable ? x.untracked() : clone(x); }
+
+Tensor writable(const Target& x, const Tensor& part) {
+  if (!x.expendable_where_unseen || !Sightlines::is_unseen(part)) return writable(x);
+  x.storage.note_write();
+  return x.untracked();
+}
 
 Value as_elements_of(const Tensor& model, const Operand& value, const Dims& shape) {
   if (!value.defined()) {

@@ -1,6 +1,7 @@
 #include "ops/indexing/joining.h"
 
 #include "array/compute.h"
+#include "array/sightlines.h"
 #include "array/view.h"
 #include "autograd/record.h"
 #include "dispatch/registry.h"
@@ -56,7 +57,7 @@ std::vector<Value> cut_into(const Value& x, int axis, std::vector<int64_t> sizes
   pieces.reserve(sizes.size());
   int64_t start = 0;
   for (const int64_t size : sizes) {
-    pieces.emplace_back(view::narrow(x, axis, start, size));
+    pieces.emplace_back(Sightlines::for_keeping(view::narrow(x, axis, start, size)));
     start += size;
   }
   return record_pieces(std::move(pieces), x, [axis, sizes = std::move(sizes)](Backward& back) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "array/compute.h"
+#include "array/sightlines.h"
 #include "autograd/record.h"
 #include "ops/core/assignment.h"
 
@@ -24,9 +25,11 @@ Value embed_part(const Value& x, const Dims& shape, const Dims& order, Scalar fi
 
 template <class View>
 Value take_part(const Value& x, const View& view) {
-  if (!x.tracked()) return view(x);
+  Tensor part = Sightlines::for_keeping(view(x));
+  if (!x.tracked()) return part;
   return record_linear(
-      view(x), x, [view, shape = x.shape, order = stride_order(x)](const Value& grad) -> Value {
+      std::move(part), x,
+      [view, shape = x.shape, order = stride_order(x)](const Value& grad) -> Value {
         return embed_part(grad, shape, order, 0, view);
       });
 }
@@ -34,7 +37,7 @@ Value take_part(const Value& x, const View& view) {
 // `elements` has the dtype of x, and broadcasts to the part.
 template <class View>
 Value replace_part(const Target& x, const Value& elements, const View& view) {
-  Tensor result = writable(x);
+  Tensor result = writable(x, view(x));
   result.backend().copy(view(result), elements);
   return record(std::move(result), {x, elements}, [view](Backward& back) {
     const Value& grad = back.grad;

@@ -34,7 +34,7 @@ final class CudaPath {
     byte[] bytes = (paths + '\0').getBytes(StandardCharsets.UTF_8);
     try (Memory text = new Memory(bytes.length)) {
       text.write(0, bytes, 0, bytes.length);
-      CApi.check(CApi.tn_cuda_add_path(Pointer.nativeValue(text)));
+      CApi.check(CApi.LIB.tn_cuda_add_path(Pointer.nativeValue(text)));
     }
   }
 }

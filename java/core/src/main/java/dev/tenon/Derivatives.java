@@ -119,7 +119,7 @@ public final class Derivatives {
     try {
       BackwardPass.runKeepingGraph(
           () ->
-              CApi.tn_grad(
+              CApi.LIB.tn_grad(
                   root,
                   seedHandle,
                   given,

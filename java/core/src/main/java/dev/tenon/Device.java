@@ -27,7 +27,7 @@ public final class Device {
   public static int gpuCount() {
     CudaPath.readProperty();
     Frame frame = Frame.open();
-    CApi.check(CApi.tn_gpu_count(frame.address));
+    CApi.check(CApi.LIB.tn_gpu_count(frame.address));
     return frame.bytes.getInt(0);
   }
 
@@ -35,7 +35,7 @@ public final class Device {
   public static int presentGpuCount() {
     CudaPath.readProperty();
     Frame frame = Frame.open();
-    CApi.check(CApi.tn_gpu_count_present(frame.address));
+    CApi.check(CApi.LIB.tn_gpu_count_present(frame.address));
     return frame.bytes.getInt(0);
   }
 
@@ -63,38 +63,38 @@ public final class Device {
   /** Throws {@link DeviceUnavailableException}, with the cause, if the device cannot be used. */
   public void check() {
     LibraryLoader.load();
-    CApi.check(CApi.tn_device_check(code()));
+    CApi.check(CApi.LIB.tn_device_check(code()));
   }
 
   /** Waits for the work queued on the device, and reports any failure in it. */
   public void synchronize() {
     LibraryLoader.load();
-    CApi.check(CApi.tn_device_synchronize(code()));
+    CApi.check(CApi.LIB.tn_device_synchronize(code()));
   }
 
   /** Reads one figure about the device's memory. */
   public long memory(MemoryStat stat) {
     Frame frame = Frame.open();
-    CApi.check(CApi.tn_memory_stat(code(), stat.ordinal(), frame.address));
+    CApi.check(CApi.LIB.tn_memory_stat(code(), stat.ordinal(), frame.address));
     return frame.bytes.getLong(0);
   }
 
   /** Restarts {@link MemoryStat#PEAK_BYTES} from what is in use now. */
   public void resetPeakMemory() {
     LibraryLoader.load();
-    CApi.check(CApi.tn_memory_reset_peak(code()));
+    CApi.check(CApi.LIB.tn_memory_reset_peak(code()));
   }
 
   /** Returns cached buffers to the system. */
   public void trimMemory() {
     LibraryLoader.load();
-    CApi.check(CApi.tn_memory_trim(code()));
+    CApi.check(CApi.LIB.tn_memory_trim(code()));
   }
 
   /** Makes allocations fail past {@code bytes} in use. 0 restores the default, all there is. */
   public void setMemoryLimit(long bytes) {
     LibraryLoader.load();
-    CApi.check(CApi.tn_memory_set_limit(code(), bytes));
+    CApi.check(CApi.LIB.tn_memory_set_limit(code(), bytes));
   }
 
   @Override

@@ -1,7 +1,5 @@
 package dev.tenon;
 
-import com.sun.jna.Callback;
-import com.sun.jna.CallbackReference;
 import com.sun.jna.Pointer;
 import java.lang.ref.Reference;
 import java.nio.file.Path;
@@ -76,11 +74,10 @@ public final class Export {
     long namesAt = WeightFile.putAll(frame, weights.keySet());
     long weightsAt = frame.put(weights.values().stream().mapToLong(NDArray::handle).toArray());
     long pathAt = frame.put(path);
-    // The fields of a tn_network, in order.
+    // The fields of a tn_network that follow its function, in order.
     frame
         .bytes
-        .position(0)
-        .putLong(Pointer.nativeValue(CallbackReference.getFunctionPointer(function)))
+        .position(Long.BYTES)
         .putLong(0)
         .putLong(inputsAt)
         .putLong(outputsAt)
@@ -90,10 +87,14 @@ public final class Export {
         .putInt(outputs.size())
         .putInt(weights.size())
         .putInt(0);
-    int status = CApi.tn_export_onnx(frame.address, pathAt);
+    int status;
+    try (NativeCallback callback = NativeCallback.givingStatus(3, function::invoke)) {
+      frame.bytes.putLong(0, callback.address());
+      status = CApi.LIB.tn_export_onnx(frame.address, pathAt);
+      Reference.reachabilityFence(callback);
+    }
     Reference.reachabilityFence(examples);
     Reference.reachabilityFence(weights);
-    Reference.reachabilityFence(function);
     if (function.failure != null) {
       BackwardPass.<RuntimeException>rethrow(function.failure);
     }
@@ -138,13 +139,8 @@ public final class Export {
     }
   }
 
-  /** A {@code tn_forward_function}. */
-  interface ForwardFunction extends Callback {
-    int invoke(long context, Pointer inputs, Pointer outputs);
-  }
-
   /** An exception cannot cross native frames, so it waits here until the export has returned. */
-  private static final class Forward implements ForwardFunction {
+  private static final class Forward {
     private final UnaryOperator<List<NDArray>> function;
     private final int inputCount;
     private final int outputCount;
@@ -156,8 +152,10 @@ public final class Export {
       this.outputCount = outputCount;
     }
 
-    @Override
-    public int invoke(long context, Pointer inputs, Pointer outputs) {
+    /** A {@code tn_forward_function}, whose first argument is not needed. */
+    int invoke(long[] arguments) {
+      Pointer inputs = new Pointer(arguments[1]);
+      Pointer outputs = new Pointer(arguments[2]);
       try {
         Frame.nested(() -> Scope.run(() -> answer(inputs, outputs)));
         return 0;

@@ -1,9 +1,6 @@
 package dev.tenon;
 
-import com.sun.jna.Native;
-import com.sun.jna.Pointer;
 import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 
@@ -16,21 +13,16 @@ final class Frame {
   /** The start of a frame is kept for outputs; a tn_array_info and a tn_invocation fit. */
   private static final int OUTPUT_BYTES = 256;
 
-  private static final int REUSED_BYTES = 16 * 1024;
   private static final int GUESSED_TEXT_BYTES = 4096;
   private static final int ALIGNMENT = 8;
-  private static final ThreadLocal<Frame> CURRENT = new ThreadLocal<>();
 
   final ByteBuffer bytes;
   final long address;
   private int used = OUTPUT_BYTES;
 
-  /** The frame that was last used while a call in this one was in progress, or null. */
-  private Frame inner;
-
-  private Frame(int capacity) {
-    bytes = ByteBuffer.allocateDirect(capacity).order(ByteOrder.nativeOrder());
-    address = Pointer.nativeValue(Native.getDirectBufferPointer(bytes));
+  private Frame(ByteBuffer bytes) {
+    this.bytes = bytes;
+    address = ThreadMemory.address(bytes);
   }
 
   /** A frame for outputs alone, which start at {@link #address}. */
@@ -40,33 +32,12 @@ final class Frame {
 
   /** A frame with room to reserve {@code extraBytes}, each reservation counted {@link #padded}. */
   static Frame open(long extraBytes) {
-    long needed = OUTPUT_BYTES + extraBytes;
-    Frame frame = CURRENT.get();
-    if (frame != null && needed <= frame.bytes.capacity()) {
-      frame.used = OUTPUT_BYTES;
-      return frame;
-    }
-    if (needed > Integer.MAX_VALUE) {
-      throw new InvalidArgumentException("the arguments take " + needed + " bytes, over 2 GiB");
-    }
-    LibraryLoader.load();
-    frame = new Frame((int) Math.max(needed, REUSED_BYTES));
-    CURRENT.set(frame);
-    return frame;
+    return new Frame(ThreadMemory.atLeast(OUTPUT_BYTES + extraBytes));
   }
 
   /** Runs code that the engine has called back, leaving the frame of that call untouched. */
   static void nested(Runnable body) {
-    Frame outer = CURRENT.get();
-    CURRENT.set(outer == null ? null : outer.inner);
-    try {
-      body.run();
-    } finally {
-      if (outer != null) {
-        outer.inner = CURRENT.get();
-        CURRENT.set(outer);
-      }
-    }
+    ThreadMemory.setAside(body);
   }
 
   static long padded(long size) {
@@ -82,8 +53,8 @@ final class Frame {
   int reserve(int size) {
     int offset = used;
     used += (int) padded(size);
-    if (used > bytes.capacity()) {
-      throw new InternalException("a call needs " + used + " bytes of " + bytes.capacity());
+    if (used > ThreadMemory.room(bytes)) {
+      throw new InternalException("a call needs " + used + " bytes of " + ThreadMemory.room(bytes));
     }
     return offset;
   }

@@ -5,8 +5,8 @@ import java.lang.ref.WeakReference;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import java.util.function.IntSupplier;
@@ -34,24 +34,28 @@ final class Garbage {
   private static final long BYTES_BETWEEN_LOOKS = 16L << 20;
 
   /** The memory in use may double between collections, and may always grow by this much. */
-  private static final long LEAST_GROWTH = 256L << 20;
+  private static final long LEAST_GROWTH = 192L << 20;
+
+  /** A collection takes time in proportion to the heap, so a large heap has them less often. */
+  private static final int GROWTH_PER_HEAP_BYTE = 4;
+
+  /** Arrays that are reported as dropped start a collection when they come to this much. */
+  private static final long LEAST_DROPPED = 16L << 20;
 
   /** For each device, what was in use after the last collection that its growth started. */
   private static final Map<Device, Long> LIVE_BYTES = new ConcurrentHashMap<>();
 
   private static final AtomicLong BYTES_SINCE_LOOK = new AtomicLong();
+  private static final AtomicLong DROPPED_BYTES = new AtomicLong();
   private static volatile Device dueForLook;
 
-  private static Thread cleanerThread;
-  private static final Cleaner CLEANER = Cleaner.create(Garbage::newCleanerThread);
+  /** What the Java heap held after the last collection that was started here. */
+  private static volatile long heapBytes;
+
+  /** A thread that we made would inherit a context that keeps our class loader alive. */
+  private static final Cleaner CLEANER = Cleaner.create();
 
   private Garbage() {}
-
-  private static Thread newCleanerThread(Runnable loop) {
-    cleanerThread = new Thread(null, loop, "tenon-cleaner", 0, false);
-    cleanerThread.setContextClassLoader(null);
-    return cleanerThread;
-  }
 
   /** Runs {@code free} once: on request, or after {@code owner} has been collected. */
   static Cleaner.Cleanable watch(Object owner, Runnable free) {
@@ -67,6 +71,12 @@ final class Garbage {
     }
   }
 
+  static void noteDropped(long bytes) {
+    if (DROPPED_BYTES.addAndGet(bytes) >= Math.max(LEAST_DROPPED, heapBytes)) {
+      dueForLook = Device.CPU;
+    }
+  }
+
   /**
    * Collects if the memory in use has grown by enough. A program that closes its arrays pays for a
    * collection only when its peak doubles.
@@ -78,7 +88,9 @@ final class Garbage {
     }
     dueForLook = null;
     long live = LIVE_BYTES.getOrDefault(device, 0L);
-    if (device.memory(MemoryStat.BYTES_IN_USE) - live > Math.max(live, LEAST_GROWTH)) {
+    long allowed = Math.max(Math.max(live, LEAST_GROWTH), GROWTH_PER_HEAP_BYTE * heapBytes);
+    if (device.memory(MemoryStat.BYTES_IN_USE) - live > allowed
+        || DROPPED_BYTES.get() >= Math.max(LEAST_DROPPED, heapBytes)) {
       collect();
       LIVE_BYTES.put(device, device.memory(MemoryStat.BYTES_IN_USE));
     }
@@ -121,17 +133,20 @@ final class Garbage {
   private static void collect() {
     // A collection's finds reach the cleaner in any order, but all before those of the next one.
     // The cleaner then sleeps only when it has none left.
-    if (collectUpToMarker() && collectUpToMarker()) {
-      await(() -> cleanerThread.getState() == Thread.State.TIMED_WAITING);
+    DROPPED_BYTES.set(0);
+    Thread cleaner = collectUpToMarker();
+    if (cleaner != null && collectUpToMarker() != null) {
+      await(() -> cleaner.getState() == Thread.State.TIMED_WAITING);
+      heapBytes = Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory();
     }
   }
 
-  /** False if the JVM ignores requests to collect. */
-  private static boolean collectUpToMarker() {
-    AtomicBoolean cleaned = new AtomicBoolean();
-    WeakReference<Object> marker = dropMarker(() -> cleaned.set(true));
+  /** Gives the cleaner's thread, or null if the JVM ignores requests to collect. */
+  private static Thread collectUpToMarker() {
+    AtomicReference<Thread> cleaner = new AtomicReference<>();
+    WeakReference<Object> marker = dropMarker(() -> cleaner.set(Thread.currentThread()));
     System.gc();
-    return marker.get() == null && await(cleaned::get);
+    return marker.get() == null && await(() -> cleaner.get() != null) ? cleaner.get() : null;
   }
 
   private static WeakReference<Object> dropMarker(Runnable whenCleaned) {

@@ -22,8 +22,8 @@ public final class Generator implements AutoCloseable {
   /** Makes a generator at position 0 of {@code seed}. */
   public Generator(long seed) {
     Frame frame = Frame.open();
-    CApi.check(CApi.tn_generator_create(seed, frame.address));
-    handle = new Handle(this, frame.bytes.getLong(0), CApi::tn_generator_free);
+    CApi.check(CApi.LIB.tn_generator_create(seed, frame.address));
+    handle = new Handle(this, frame.bytes.getLong(0), CApi.LIB::tn_generator_free);
   }
 
   /** Draws float32 values evenly from [low, high). */
@@ -59,12 +59,12 @@ public final class Generator implements AutoCloseable {
   /** Restores what {@link #seed()} and {@link #position()} gave. */
   public void setState(long seed, long position) {
     LibraryLoader.load();
-    check(CApi.tn_generator_set_state(handle(), seed, position));
+    check(CApi.LIB.tn_generator_set_state(handle(), seed, position));
   }
 
   private long state(int offset) {
     Frame frame = Frame.open();
-    check(CApi.tn_generator_state(handle(), frame.address, frame.address + Long.BYTES));
+    check(CApi.LIB.tn_generator_state(handle(), frame.address, frame.address + Long.BYTES));
     return frame.bytes.getLong(offset);
   }
 

@@ -1,7 +1,5 @@
 package dev.tenon;
 
-import com.sun.jna.Callback;
-import com.sun.jna.CallbackReference;
 import com.sun.jna.Pointer;
 import java.lang.ref.Reference;
 import java.util.ArrayList;
@@ -44,8 +42,8 @@ final class GradientCallback {
     frame
         .bytes
         .putLong(0, frame.put(name))
-        .putLong(CApi.GRADIENT_BACKWARD, Functions.BACKWARD_ADDRESS)
-        .putLong(CApi.GRADIENT_RELEASE, Functions.RELEASE_ADDRESS);
+        .putLong(CApi.GRADIENT_BACKWARD, Functions.BACKWARD.address())
+        .putLong(CApi.GRADIENT_RELEASE, Functions.RELEASE.address());
     long inputsAt = frame.put(inputHandles);
     long valuesAt = frame.put(valueHandles);
     int outputs = frame.reserve(valueHandles.length * Long.BYTES);
@@ -56,7 +54,7 @@ final class GradientCallback {
               long context = LATEST_CONTEXT.incrementAndGet();
               CONTEXTS.put(context, this);
               frame.bytes.putLong(CApi.GRADIENT_CONTEXT, context);
-              return CApi.tn_custom_gradient(
+              return CApi.LIB.tn_custom_gradient(
                   frame.address,
                   inputsAt,
                   inputHandles.length,
@@ -127,33 +125,19 @@ final class GradientCallback {
     return List.copyOf(copies);
   }
 
-  /** A {@code tn_gradient_function}. */
-  interface BackwardFunction extends Callback {
-    int invoke(Pointer call);
-  }
-
-  /** A {@code tn_release_function}. */
-  interface ReleaseFunction extends Callback {
-    void invoke(long context);
-  }
-
   /** A class of its own, so that JNA is not touched before the library's loader has started it. */
   private static final class Functions {
-    // JNA frees a native function once its Java object has been collected, so these are fields.
-    private static final BackwardFunction BACKWARD =
-        call ->
-            BackwardPass.runCustomGradient(() -> CONTEXTS.get(call.getLong(0)).answer(call))
-                ? 0
-                : FAILED;
+    /** A {@code tn_gradient_function}. */
+    static final NativeCallback BACKWARD =
+        NativeCallback.givingStatus(1, arguments -> run(new Pointer(arguments[0])));
 
     /** This may run on any thread, in the middle of any call, so it must not use a frame. */
-    private static final ReleaseFunction RELEASE = CONTEXTS::remove;
+    static final NativeCallback RELEASE =
+        NativeCallback.givingNothing(1, arguments -> CONTEXTS.remove(arguments[0]));
 
-    static final long BACKWARD_ADDRESS = addressOf(BACKWARD);
-    static final long RELEASE_ADDRESS = addressOf(RELEASE);
-
-    private static long addressOf(Callback function) {
-      return Pointer.nativeValue(CallbackReference.getFunctionPointer(function));
+    private static int run(Pointer call) {
+      Runnable gradient = () -> CONTEXTS.get(call.getLong(0)).answer(call);
+      return BackwardPass.runCustomGradient(gradient) ? 0 : FAILED;
     }
   }
 }

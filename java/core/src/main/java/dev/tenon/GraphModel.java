@@ -37,10 +37,10 @@ public final class GraphModel implements AutoCloseable {
 
   private GraphModel(String source, long created) {
     this.source = source;
-    handle = new Handle(this, created, CApi::tn_model_free);
+    handle = new Handle(this, created, CApi.LIB::tn_model_free);
 
     Frame frame = Frame.open();
-    check(CApi.tn_model_describe(created, frame.address));
+    check(CApi.LIB.tn_model_describe(created, frame.address));
     format = frame.stringAt(0);
     device = Device.of(frame.bytes.getInt(CApi.MODEL_DEVICE));
     nodeCount = frame.bytes.getInt(CApi.MODEL_NODES);
@@ -49,7 +49,7 @@ public final class GraphModel implements AutoCloseable {
     }
     int pairs = frame.bytes.getInt(CApi.MODEL_METADATA);
     for (int index = 0; index < pairs; index++) {
-      check(CApi.tn_model_metadata(created, index, frame.address, frame.address + Long.BYTES));
+      check(CApi.LIB.tn_model_metadata(created, index, frame.address, frame.address + Long.BYTES));
       metadata.put(frame.stringAt(0), frame.stringAt(Long.BYTES));
     }
     inputs = describe(CApi.MODEL_INPUTS);
@@ -83,7 +83,8 @@ public final class GraphModel implements AutoCloseable {
     Frame frame = Frame.open(Frame.sizeOf(path) + sizeOfOptional(weightsPath));
     long text = frame.put(path);
     long weightsText = putOptional(frame, weightsPath);
-    CApi.check(Garbage.retrying(() -> CApi.tn_model_load(text, weightsText, code, frame.address)));
+    CApi.check(
+        Garbage.retrying(() -> CApi.LIB.tn_model_load(text, weightsText, code, frame.address)));
     return new GraphModel(path, frame.bytes.getLong(0));
   }
 
@@ -133,7 +134,7 @@ public final class GraphModel implements AutoCloseable {
     Frame frame = Frame.open();
     List<GraphValue> values = new ArrayList<>();
     for (int index = 0; index < listSizes[list]; index++) {
-      check(CApi.tn_model_describe_value(handle(), list, index, frame.address));
+      check(CApi.LIB.tn_model_describe_value(handle(), list, index, frame.address));
       values.add(new GraphValue(frame));
     }
     Reference.reachabilityFence(this);
@@ -150,7 +151,7 @@ public final class GraphModel implements AutoCloseable {
     Frame frame =
         Frame.open(wanted.stream().mapToLong(name -> Frame.sizeOf(name) + Long.BYTES).sum());
     long texts = WeightFile.putAll(frame, wanted);
-    check(CApi.tn_model_select(handle(), texts, wanted.size(), frame.address));
+    check(CApi.LIB.tn_model_select(handle(), texts, wanted.size(), frame.address));
     return new GraphModel(source, frame.bytes.getLong(0));
   }
 
@@ -162,7 +163,7 @@ public final class GraphModel implements AutoCloseable {
    */
   public NDArray parameter(String name) {
     Frame frame = Frame.open(Frame.sizeOf(name));
-    check(CApi.tn_model_parameter(handle(), frame.put(name), frame.address));
+    check(CApi.LIB.tn_model_parameter(handle(), frame.put(name), frame.address));
     return NDArray.adoptAll(frame.longsAt(0, 1)).get(0);
   }
 
@@ -173,7 +174,7 @@ public final class GraphModel implements AutoCloseable {
     Frame frame = Frame.open(Frame.sizeOf(name));
     long text = frame.put(name);
     int status =
-        Garbage.retrying(() -> CApi.tn_model_set_parameter(handle(), text, value.handle()));
+        Garbage.retrying(() -> CApi.LIB.tn_model_set_parameter(handle(), text, value.handle()));
     Reference.reachabilityFence(value);
     check(status);
   }
@@ -225,7 +226,7 @@ public final class GraphModel implements AutoCloseable {
     int status =
         Garbage.retrying(
             () ->
-                CApi.tn_model_run(
+                CApi.LIB.tn_model_run(
                     handle(),
                     flags,
                     givenAt,
@@ -267,7 +268,7 @@ public final class GraphModel implements AutoCloseable {
         Frame.open(
             Frame.sizeOf(path) + sizeOfOptional(weightsPath) + (long) handles.length * Long.BYTES);
     int status =
-        CApi.tn_model_save(
+        CApi.LIB.tn_model_save(
             handle(),
             frame.put(path),
             putOptional(frame, weightsPath),

@@ -26,12 +26,12 @@ public final class HeldGraphs {
   /** Frees what the held graphs have saved. A later pass that reaches one of them fails. */
   public static void release() {
     LibraryLoader.load();
-    CApi.check(CApi.tn_release_held_graphs(0));
+    CApi.check(CApi.LIB.tn_release_held_graphs(0));
   }
 
   /** Releases the held graphs. Their values, and those released before, become constants. */
   public static void retire() {
     LibraryLoader.load();
-    CApi.check(CApi.tn_release_held_graphs(1));
+    CApi.check(CApi.LIB.tn_release_held_graphs(1));
   }
 }

@@ -39,7 +39,7 @@ public final class Job {
    */
   public static Job join() {
     Frame frame = Frame.open();
-    CApi.check(CApi.tn_job_join(frame.address));
+    CApi.check(CApi.LIB.tn_job_join(frame.address));
     return new Job(frame);
   }
 
@@ -71,7 +71,7 @@ public final class Job {
   /** Replaces each array with its combination over the ranks. All ranks get the same bits. */
   public void allReduce(List<NDArray> arrays, Reduction reduction) {
     List<NDArray> held = List.copyOf(arrays);
-    int status = CApi.tn_job_all_reduce(addressOf(held), held.size(), reduction.ordinal());
+    int status = CApi.LIB.tn_job_all_reduce(addressOf(held), held.size(), reduction.ordinal());
     Reference.reachabilityFence(held);
     CApi.check(status);
   }
@@ -79,7 +79,7 @@ public final class Job {
   /** Replaces each array with that of the rank {@code root}. */
   public void broadcast(List<NDArray> arrays, int root) {
     List<NDArray> held = List.copyOf(arrays);
-    int status = CApi.tn_job_broadcast(addressOf(held), held.size(), root);
+    int status = CApi.LIB.tn_job_broadcast(addressOf(held), held.size(), root);
     Reference.reachabilityFence(held);
     CApi.check(status);
   }
@@ -87,7 +87,7 @@ public final class Job {
   /** Stacks the arrays of all ranks, in their order, along a new first axis. */
   public NDArray allGather(NDArray array) {
     Frame frame = Frame.open();
-    int status = CApi.tn_job_all_gather(array.handle(), frame.address);
+    int status = CApi.LIB.tn_job_all_gather(array.handle(), frame.address);
     Reference.reachabilityFence(array);
     CApi.check(status);
     return NDArray.adoptAll(frame.longsAt(0, 1)).get(0);
@@ -100,7 +100,7 @@ public final class Job {
 
   /** Waits for all ranks, and fails with the first line that differs unless their labels match. */
   public void barrier(String label) {
-    CApi.check(CApi.tn_job_barrier(Frame.open(Frame.sizeOf(label)).put(label)));
+    CApi.check(CApi.LIB.tn_job_barrier(Frame.open(Frame.sizeOf(label)).put(label)));
   }
 
   private static long addressOf(List<NDArray> arrays) {

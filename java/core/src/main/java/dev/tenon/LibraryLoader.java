@@ -183,7 +183,7 @@ final class LibraryLoader {
         throw new UnsatisfiedLinkError(
             "it has ABI version " + version + ", and this jar needs " + CApi.ABI_VERSION);
       }
-      Native.register(CApi.class, library);
+      CApi.bind(library);
     } catch (UnsatisfiedLinkError e) {
       library.dispose();
       throw e;

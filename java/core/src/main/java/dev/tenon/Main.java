@@ -66,7 +66,7 @@ public final class Main {
   private static int examine(int flags, String report) {
     CudaPath.readProperty();
     Frame frame = Frame.open(Frame.sizeOf(report));
-    CApi.check(CApi.tn_doctor_write(flags, frame.put(report), frame.address));
+    CApi.check(CApi.LIB.tn_doctor_write(flags, frame.put(report), frame.address));
     return frame.bytes.getInt(0);
   }
 

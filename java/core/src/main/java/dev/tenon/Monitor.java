@@ -31,8 +31,8 @@ public final class Monitor implements AutoCloseable {
 
   private Monitor(long interval, String pattern, int flags) {
     Frame frame = Frame.open(Frame.sizeOf(pattern));
-    CApi.check(CApi.tn_monitor_create(interval, frame.put(pattern), flags, frame.address));
-    handle = new Handle(this, frame.bytes.getLong(0), CApi::tn_monitor_free);
+    CApi.check(CApi.LIB.tn_monitor_create(interval, frame.put(pattern), flags, frame.address));
+    handle = new Handle(this, frame.bytes.getLong(0), CApi.LIB::tn_monitor_free);
   }
 
   /**
@@ -48,33 +48,33 @@ public final class Monitor implements AutoCloseable {
    * has one, is read as {@code name + ".grad"}.
    */
   public Monitor watch(String name, NDArray array) {
-    check(CApi.tn_monitor_watch(handle(), text(name), array.handle()), array);
+    check(CApi.LIB.tn_monitor_watch(handle(), text(name), array.handle()), array);
     return this;
   }
 
   /** Reads an array once, now, if this step is due and the name matches. */
   public void observe(String name, NDArray array) {
-    check(CApi.tn_monitor_observe(handle(), text(name), array.handle()), array);
+    check(CApi.LIB.tn_monitor_observe(handle(), text(name), array.handle()), array);
   }
 
   /** Ends a step and begins the next. The report is empty unless the step that ended was due. */
   public synchronized Report step() {
     Frame frame = Frame.open();
-    check(CApi.tn_monitor_step(handle(), frame.address), null);
+    check(CApi.LIB.tn_monitor_step(handle(), frame.address), null);
     int count = frame.bytes.getInt(0);
     if (count == 0) {
       return Report.EMPTY;
     }
     List<Reading> readings = new ArrayList<>(count);
     for (int index = 0; index < count; index++) {
-      check(CApi.tn_monitor_reading(handle(), index, frame.address), null);
+      check(CApi.LIB.tn_monitor_reading(handle(), index, frame.address), null);
       readings.add(new Reading(frame));
     }
     return new Report(
         readings,
         Frame.text(
             (text, capacity, length) ->
-                check(CApi.tn_monitor_report(handle(), text, capacity, length), null)));
+                check(CApi.LIB.tn_monitor_report(handle(), text, capacity, length), null)));
   }
 
   /** Stops the monitor. Closing it again does nothing. */

@@ -10,6 +10,7 @@ import java.nio.LongBuffer;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.IntFunction;
+import java.util.function.LongConsumer;
 import java.util.stream.Collectors;
 
 /**
@@ -28,6 +29,8 @@ public final class NDArray implements AutoCloseable {
   /** The longest array that every JVM can allocate. */
   private static final int MOST_JAVA_ELEMENTS = Integer.MAX_VALUE - 8;
 
+  private static final LongConsumer FREE = CApi.LIB::tn_array_free;
+
   private final DType dtype;
   private final Device device;
   private final long[] shape;
@@ -40,7 +43,7 @@ public final class NDArray implements AutoCloseable {
     this.dtype = dtype;
     this.device = device;
     this.shape = shape;
-    this.handle = new Handle(this, handle, CApi::tn_array_free);
+    this.handle = new Handle(this, handle, FREE);
     Scope.adopt(this);
     Garbage.noteNewArray(device, size() * dtype.bytes());
   }
@@ -56,7 +59,7 @@ public final class NDArray implements AutoCloseable {
     DType dtype = DType.of(info.getInt(offset + CApi.INFO_DTYPE));
     if (dtype == null) {
       if (owned) {
-        CApi.tn_array_free(handle);
+        CApi.LIB.tn_array_free(handle);
       }
       throw new UnsupportedException("a result's dtype is newer than this jar; update the jar");
     }
@@ -69,8 +72,13 @@ public final class NDArray implements AutoCloseable {
 
   private static NDArray describe(long handle, boolean owned) {
     Frame frame = Frame.open();
-    CApi.check(CApi.tn_array_describe(handle, frame.address));
+    CApi.check(CApi.LIB.tn_array_describe(handle, frame.address));
     return described(frame, 0, owned);
+  }
+
+  /** See {@link Lifetimes#closerOf}. */
+  Runnable closer() {
+    return handle::close;
   }
 
   /** Takes over new handles. The handle 0 becomes null. */
@@ -137,7 +145,7 @@ public final class NDArray implements AutoCloseable {
               int status =
                   Garbage.retrying(
                       () ->
-                          CApi.tn_array_create(
+                          CApi.LIB.tn_array_create(
                               dtype.code(),
                               axes,
                               sizes.length,
@@ -232,7 +240,7 @@ public final class NDArray implements AutoCloseable {
     new Transfer(target, dtype)
         .fromNative(
             (frame, data, bytes) ->
-                Garbage.retrying(() -> CApi.tn_array_read(handle(), data, bytes)));
+                Garbage.retrying(() -> CApi.LIB.tn_array_read(handle(), data, bytes)));
     Reference.reachabilityFence(this);
   }
 
@@ -242,7 +250,7 @@ public final class NDArray implements AutoCloseable {
         .toNative(
             0,
             (frame, data, bytes) ->
-                Garbage.retrying(() -> CApi.tn_array_write(handle(), data, bytes)));
+                Garbage.retrying(() -> CApi.LIB.tn_array_write(handle(), data, bytes)));
     Reference.reachabilityFence(this);
   }
 
@@ -309,7 +317,7 @@ public final class NDArray implements AutoCloseable {
     if (on) {
       BackwardPass.noteNewGraph();
     }
-    check(Garbage.retrying(() -> CApi.tn_array_set_requires_grad(handle(), on ? 1 : 0)));
+    check(Garbage.retrying(() -> CApi.LIB.tn_array_set_requires_grad(handle(), on ? 1 : 0)));
     return this;
   }
 
@@ -319,7 +327,7 @@ public final class NDArray implements AutoCloseable {
    */
   public NDArray retainGrad() {
     BackwardPass.noteNewGraph();
-    check(Garbage.retrying(() -> CApi.tn_array_retain_grad(handle())));
+    check(Garbage.retrying(() -> CApi.LIB.tn_array_retain_grad(handle())));
     return this;
   }
 
@@ -335,7 +343,7 @@ public final class NDArray implements AutoCloseable {
 
   private int flags() {
     Frame frame = Frame.open();
-    check(CApi.tn_array_describe(handle(), frame.address));
+    check(CApi.LIB.tn_array_describe(handle(), frame.address));
     return frame.bytes.getInt(CApi.INFO_FLAGS);
   }
 
@@ -376,8 +384,9 @@ public final class NDArray implements AutoCloseable {
     BackwardPass.run(
         () ->
             scale == null
-                ? CApi.tn_backward(handle(), seedHandle, round.id(), flags)
-                : CApi.tn_backward_scaled(handle(), seedHandle, scale.handle(), round.id(), flags));
+                ? CApi.LIB.tn_backward(handle(), seedHandle, round.id(), flags)
+                : CApi.LIB.tn_backward_scaled(
+                    handle(), seedHandle, scale.handle(), round.id(), flags));
     Reference.reachabilityFence(scale);
     Reference.reachabilityFence(this);
     Reference.reachabilityFence(seed);
@@ -394,13 +403,15 @@ public final class NDArray implements AutoCloseable {
   /** Like {@link #grad()}, but a gradient that {@code round} has not reached is zeroed first. */
   public NDArray grad(Round round) {
     Frame frame = Frame.open();
-    check(Garbage.retrying(() -> CApi.tn_array_grad_in_round(handle(), round.id(), frame.address)));
+    check(
+        Garbage.retrying(
+            () -> CApi.LIB.tn_array_grad_in_round(handle(), round.id(), frame.address)));
     return new NDArray(frame.bytes.getLong(0), dtype, device, shape);
   }
 
   /** Sets the gradient to zeros. */
   public void zeroGrad() {
-    check(Garbage.retrying(() -> CApi.tn_array_zero_grad(handle())));
+    check(Garbage.retrying(() -> CApi.LIB.tn_array_zero_grad(handle())));
   }
 
   // ---- Ops
@@ -644,7 +655,7 @@ public final class NDArray implements AutoCloseable {
    */
   public NDArray share() {
     Frame frame = Frame.open();
-    check(CApi.tn_array_share(handle(), frame.address));
+    check(CApi.LIB.tn_array_share(handle(), frame.address));
     return new NDArray(frame.bytes.getLong(0), dtype, device, shape);
   }
 
@@ -707,6 +718,7 @@ public final class NDArray implements AutoCloseable {
       return description() + ", closed";
     }
     return Frame.text(
-        (text, capacity, length) -> check(CApi.tn_array_format(handle(), text, capacity, length)));
+        (text, capacity, length) ->
+            check(CApi.LIB.tn_array_format(handle(), text, capacity, length)));
   }
 }

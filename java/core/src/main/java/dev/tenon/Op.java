@@ -44,19 +44,19 @@ public final class Op {
       return op;
     }
     Frame frame = Frame.open(Frame.sizeOf(name));
-    CApi.check(CApi.tn_op_find(frame.put(name), frame.address));
+    CApi.check(CApi.LIB.tn_op_find(frame.put(name), frame.address));
     return withId(frame.bytes.getInt(0));
   }
 
   /** Every op, in order of name. */
   public static List<Op> all() {
     Frame frame = Frame.open();
-    CApi.check(CApi.tn_op_count(frame.address));
+    CApi.check(CApi.LIB.tn_op_count(frame.address));
     int count = frame.bytes.getInt(0);
     List<Op> ops = new ArrayList<>();
     for (int index = 0; index < count; index++) {
       frame = Frame.open();
-      CApi.check(CApi.tn_op_at(index, frame.address));
+      CApi.check(CApi.LIB.tn_op_at(index, frame.address));
       ops.add(withId(frame.bytes.getInt(0)));
     }
     return List.copyOf(ops);
@@ -164,7 +164,7 @@ public final class Op {
           .putInt(INVOCATION + CApi.CALL_ARG_COUNT, arguments.length)
           .putInt(INVOCATION + CApi.CALL_CAPACITY, capacity)
           .putInt(INVOCATION + CApi.CALL_RESERVED, 0);
-      return Garbage.retrying(() -> CApi.tn_invoke_described(frame.address + INVOCATION));
+      return Garbage.retrying(() -> CApi.LIB.tn_invoke_described(frame.address + INVOCATION));
     } finally {
       // Only numbers cross over, so the Cleaner could otherwise free an argument under the call.
       Reference.reachabilityFence(arguments);
@@ -227,7 +227,7 @@ public final class Op {
 
     private Parameter(int op, int index) {
       Frame frame = Frame.open();
-      CApi.check(CApi.tn_op_describe_param(op, index, frame.address));
+      CApi.check(CApi.LIB.tn_op_describe_param(op, index, frame.address));
       name = frame.stringAt(0);
       int code = frame.bytes.getInt(CApi.PARAM_KIND);
       kind = code < Kind.values().length ? Kind.values()[code] : Kind.NONE;
@@ -273,7 +273,7 @@ public final class Op {
     Description(int id) {
       this.id = id;
       Frame frame = Frame.open();
-      CApi.check(CApi.tn_op_describe(id, frame.address));
+      CApi.check(CApi.LIB.tn_op_describe(id, frame.address));
       name = frame.stringAt(0);
       schema = frame.stringAt(CApi.OP_SCHEMA);
       summary = frame.stringAt(CApi.OP_SUMMARY);

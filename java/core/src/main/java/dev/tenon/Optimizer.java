@@ -44,16 +44,17 @@ public final class Optimizer implements AutoCloseable {
     BackwardPass.noteNewGraph();
     int status =
         Garbage.retrying(
-            () -> CApi.tn_optimizer_create(ruleAt, weightsAt, handles.length, frame.address));
+            () -> CApi.LIB.tn_optimizer_create(ruleAt, weightsAt, handles.length, frame.address));
     Reference.reachabilityFence(weights);
     CApi.check(status);
-    handle = new Handle(this, frame.bytes.getLong(0), CApi::tn_optimizer_free);
+    handle = new Handle(this, frame.bytes.getLong(0), CApi.LIB::tn_optimizer_free);
     device = weights.get(0).device();
   }
 
   /** Changes a setting for the steps that follow, and returns this optimiser. */
   public Optimizer set(String setting, double value) {
-    check(CApi.tn_optimizer_set(handle(), Frame.open(Frame.sizeOf(setting)).put(setting), value));
+    check(
+        CApi.LIB.tn_optimizer_set(handle(), Frame.open(Frame.sizeOf(setting)).put(setting), value));
     return this;
   }
 
@@ -61,7 +62,7 @@ public final class Optimizer implements AutoCloseable {
   public void step() {
     // Some weights may have changed by the time that memory runs out, so there is no second try.
     Garbage.makeRoom(device);
-    check(CApi.tn_optimizer_step(handle()));
+    check(CApi.LIB.tn_optimizer_step(handle()));
   }
 
   /**
@@ -72,14 +73,14 @@ public final class Optimizer implements AutoCloseable {
     loss.requireTracked("minimize");
     long optimizer = handle();
     Garbage.makeRoom(device);
-    BackwardPass.run(() -> CApi.tn_optimizer_minimize(optimizer, loss.handle()));
+    BackwardPass.run(() -> CApi.LIB.tn_optimizer_minimize(optimizer, loss.handle()));
     Reference.reachabilityFence(this);
     Reference.reachabilityFence(loss);
   }
 
   /** Saves the weights, the state and the count of steps as a safetensors file. */
   public void save(Path file) {
-    check(CApi.tn_optimizer_save(handle(), put(file)));
+    check(CApi.LIB.tn_optimizer_save(handle(), put(file)));
   }
 
   /**
@@ -87,7 +88,7 @@ public final class Optimizer implements AutoCloseable {
    * weights is refused, and changes nothing.
    */
   public void load(Path file) {
-    check(Garbage.retrying(() -> CApi.tn_optimizer_load(handle(), put(file))));
+    check(Garbage.retrying(() -> CApi.LIB.tn_optimizer_load(handle(), put(file))));
   }
 
   private static long put(Path file) {

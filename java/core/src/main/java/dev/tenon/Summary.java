@@ -25,7 +25,7 @@ public final class Summary {
   /** Summarises an array of any dtype on its own device, and waits for the answer. */
   public static Summary of(NDArray array) {
     Frame frame = Frame.open();
-    int status = CApi.tn_array_summarize(array.handle(), frame.address);
+    int status = CApi.LIB.tn_array_summarize(array.handle(), frame.address);
     Reference.reachabilityFence(array);
     CApi.check(status);
     return new Summary(frame.bytes, 0);

@@ -27,14 +27,14 @@ public enum Switch {
   /** Whether it is on. */
   public boolean isOn() {
     Frame frame = Frame.open(Frame.sizeOf(nativeName()));
-    CApi.check(CApi.tn_switch_get(frame.put(nativeName()), frame.address));
+    CApi.check(CApi.LIB.tn_switch_get(frame.put(nativeName()), frame.address));
     return frame.bytes.getInt(0) != 0;
   }
 
   /** Turns it on or off. */
   public void set(boolean on) {
     Frame frame = Frame.open(Frame.sizeOf(nativeName()));
-    CApi.check(CApi.tn_switch_set(frame.put(nativeName()), on ? 1 : 0));
+    CApi.check(CApi.LIB.tn_switch_set(frame.put(nativeName()), on ? 1 : 0));
   }
 
   String nativeName() {

@@ -10,7 +10,7 @@ public final class Tenon {
   /** The native library's release, as "major.minor.patch". */
   public static String version() {
     LibraryLoader.load();
-    return CApi.string(CApi.tn_version());
+    return CApi.string(CApi.LIB.tn_version());
   }
 
   /** The file that the native library was loaded from. */
@@ -21,36 +21,36 @@ public final class Tenon {
   /** The number of threads that share a CPU op, the calling thread included. */
   public static int threads() {
     Frame frame = Frame.open();
-    CApi.check(CApi.tn_cpu_threads(frame.address));
+    CApi.check(CApi.LIB.tn_cpu_threads(frame.address));
     return frame.bytes.getInt(0);
   }
 
   /** Sets that number; 0 restores the default. Results do not depend on it. */
   public static void setThreads(int count) {
     LibraryLoader.load();
-    CApi.check(CApi.tn_cpu_set_threads(count));
+    CApi.check(CApi.LIB.tn_cpu_set_threads(count));
   }
 
   /** The instruction sets that both the library and this CPU have, best first. */
   public static List<String> simdTargets() {
     LibraryLoader.load();
-    return List.of(CApi.string(CApi.tn_cpu_simd_targets()).split(","));
+    return List.of(CApi.string(CApi.LIB.tn_cpu_simd_targets()).split(","));
   }
 
   /** The instruction set in use. */
   public static String simd() {
     LibraryLoader.load();
-    return CApi.string(CApi.tn_cpu_simd());
+    return CApi.string(CApi.LIB.tn_cpu_simd());
   }
 
   /** Picks one of {@link #simdTargets()}. Results may differ in rounding. */
   public static void setSimd(String target) {
-    CApi.check(CApi.tn_cpu_set_simd(Frame.open(Frame.sizeOf(target)).put(target)));
+    CApi.check(CApi.LIB.tn_cpu_set_simd(Frame.open(Frame.sizeOf(target)).put(target)));
   }
 
   /** Sets how much goes to standard error: "trace", "debug", "info", "warn", "error" or "off". */
   public static void setLogLevel(String level) {
-    CApi.check(CApi.tn_log_set_level(Frame.open(Frame.sizeOf(level)).put(level)));
+    CApi.check(CApi.LIB.tn_log_set_level(Frame.open(Frame.sizeOf(level)).put(level)));
   }
 
   /**
@@ -77,7 +77,7 @@ public final class Tenon {
     CudaPath.readProperty();
     return Frame.text(
         (text, capacity, length) ->
-            CApi.check(CApi.tn_doctor_report(flags, text, capacity, length)));
+            CApi.check(CApi.LIB.tn_doctor_report(flags, text, capacity, length)));
   }
 
   /** That report, with the folders searched and the files that were not needed. */
@@ -93,7 +93,7 @@ public final class Tenon {
   /** Counts the arrays that are neither closed nor collected, to find leaks with. */
   public static long liveArrays() {
     Frame frame = Frame.open();
-    CApi.check(CApi.tn_array_live_count(frame.address));
+    CApi.check(CApi.LIB.tn_array_live_count(frame.address));
     return frame.bytes.getLong(0);
   }
 }

@@ -33,20 +33,21 @@ public final class WeightFile implements AutoCloseable {
   private WeightFile(String path) {
     this.path = path;
     Frame frame = Frame.open(Frame.sizeOf(path));
-    CApi.check(CApi.tn_weights_open(frame.put(path), frame.address));
-    handle = new Handle(this, frame.bytes.getLong(0), CApi::tn_weights_free);
+    CApi.check(CApi.LIB.tn_weights_open(frame.put(path), frame.address));
+    handle = new Handle(this, frame.bytes.getLong(0), CApi.LIB::tn_weights_free);
 
-    CApi.check(CApi.tn_weights_describe(handle.value, frame.address));
+    CApi.check(CApi.LIB.tn_weights_describe(handle.value, frame.address));
     format = frame.stringAt(0);
     int arrays = frame.bytes.getInt(CApi.WEIGHTS_ARRAYS);
     int pairs = frame.bytes.getInt(CApi.WEIGHTS_METADATA);
     for (int index = 0; index < arrays; index++) {
-      CApi.check(CApi.tn_weights_describe_entry(handle.value, index, frame.address));
+      CApi.check(CApi.LIB.tn_weights_describe_entry(handle.value, index, frame.address));
       entries.put(frame.stringAt(0), new Entry(frame));
     }
     for (int index = 0; index < pairs; index++) {
       CApi.check(
-          CApi.tn_weights_metadata(handle.value, index, frame.address, frame.address + Long.BYTES));
+          CApi.LIB.tn_weights_metadata(
+              handle.value, index, frame.address, frame.address + Long.BYTES));
       metadata.put(frame.stringAt(0), frame.stringAt(Long.BYTES));
     }
     Reference.reachabilityFence(this);
@@ -83,7 +84,7 @@ public final class WeightFile implements AutoCloseable {
             .sum();
     Frame frame = Frame.open(textBytes + 2L * Long.BYTES * (named.size() + pairs.size()));
     int status =
-        CApi.tn_weights_save(
+        CApi.LIB.tn_weights_save(
             frame.put(path),
             putAll(frame, named.keySet()),
             frame.put(handles),
@@ -135,10 +136,10 @@ public final class WeightFile implements AutoCloseable {
     long text = frame.put(name);
     int code = device.code();
     int status =
-        Garbage.retrying(() -> CApi.tn_weights_load(handle.value, text, code, frame.address));
+        Garbage.retrying(() -> CApi.LIB.tn_weights_load(handle.value, text, code, frame.address));
     Reference.reachabilityFence(this);
     CApi.check(status);
-    CApi.check(CApi.tn_array_describe(frame.bytes.getLong(0), frame.address));
+    CApi.check(CApi.LIB.tn_array_describe(frame.bytes.getLong(0), frame.address));
     return NDArray.described(frame, 0);
   }
 

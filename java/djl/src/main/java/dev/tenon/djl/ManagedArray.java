@@ -55,7 +55,18 @@ abstract class ManagedArray implements NDArray {
       value.close();
       throw e;
     }
+    tellManager();
     NDScope.register(this);
+  }
+
+  private void tellManager() {
+    if (manager instanceof TenonNDManager) {
+      ((TenonNDManager) manager).noteAttached(this);
+    }
+  }
+
+  final long bytes() {
+    return value.size() * value.dtype().bytes();
   }
 
   /** The Tenon array, for use in an op. */
@@ -235,6 +246,7 @@ abstract class ManagedArray implements NDArray {
   private void leaveFor(NDManager next) {
     manager.detachInternal(uid);
     manager = next;
+    tellManager();
   }
 
   @Override
@@ -363,6 +375,7 @@ abstract class ManagedArray implements NDArray {
     ManagedArray gradient = TenonNDArray.own(manager, Errors.get(() -> value().grad(round)));
     gradient.gradientRound = round;
     gradient.gradientOf = this;
+    CheckedGradients.note(gradient);
     return gradient;
   }
 }

@@ -79,9 +79,7 @@ final class TenonModel extends BaseModel {
     if (standIn != null) {
       return standIn.newPredictor(translator, device);
     }
-    return block != null && block.getParameters().values().stream().anyMatch(StoredValue::waitsIn)
-        ? new InitializingPredictor<>(this, translator, device)
-        : super.newPredictor(translator, device);
+    return new TenonPredictor<>(this, translator, device);
   }
 
   /** Converts the floating parameters, as {@link TenonBlocks#cast} does. */

@@ -18,10 +18,13 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.charset.Charset;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 
 /** Makes arrays on one device, and closes them with itself. */
 class TenonNDManager extends BaseNDManager {
+  private final LooseHold looseHold = new LooseHold(resources);
+
   TenonNDManager(NDManager parent, Device device) {
     super(parent, Devices.resolve(device));
   }
@@ -41,6 +44,17 @@ class TenonNDManager extends BaseNDManager {
     TenonNDManager child = new TenonNDManager(this, subDevice);
     attachUncappedInternal(child.uid, child);
     return child;
+  }
+
+  void noteAttached(ManagedArray array) {
+    looseHold.noteAttached(array);
+  }
+
+  @Override
+  public List<NDArray> getManagedArrays() {
+    List<NDArray> arrays = new ArrayList<>(super.getManagedArrays());
+    looseHold.addTo(arrays);
+    return arrays;
   }
 
   @Override
@@ -246,6 +260,9 @@ class TenonNDManager extends BaseNDManager {
     private SystemManager() {
       super(null, Device.cpu());
     }
+
+    @Override
+    void noteAttached(ManagedArray array) {}
 
     @Override
     public void attachInternal(String id, AutoCloseable... arrays) {}

@@ -24,6 +24,12 @@ final class TenonParameterServer implements ParameterServer {
     beforeCopying.accept(value[0]);
   }
 
+  @Override
+  public void update(String parameterId, NDArray[] params) {
+    CheckedGradients.endCheck();
+    ParameterServer.super.update(parameterId, params);
+  }
+
   /**
    * With several devices, the first takes the step and the others copy its weights. Running the
    * optimiser on each, as DJL does, gives each another step count and state, so they drift apart.

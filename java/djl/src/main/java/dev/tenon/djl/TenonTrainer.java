@@ -5,6 +5,7 @@ import ai.djl.Model;
 import ai.djl.ndarray.NDArray;
 import ai.djl.ndarray.NDList;
 import ai.djl.ndarray.types.Shape;
+import ai.djl.nn.Parameter;
 import ai.djl.training.ParameterServer;
 import ai.djl.training.Trainer;
 import ai.djl.training.TrainingConfig;
@@ -13,6 +14,7 @@ import ai.djl.training.dataset.Dataset;
 import ai.djl.training.optimizer.Optimizer;
 import ai.djl.translate.TranslateException;
 import dev.tenon.Job;
+import dev.tenon.Lifetimes;
 import dev.tenon.LossScale;
 import java.io.IOException;
 import java.util.List;
@@ -28,6 +30,9 @@ final class TenonTrainer extends Trainer {
   /** DJL's constructor asks the engine for a parameter server, without saying for whom. */
   private static final ThreadLocal<Mirrors> UNDER_CONSTRUCTION = new ThreadLocal<>();
 
+  /** How many arrays Adam keeps for each weight. */
+  private static final int USUAL_STATE_ARRAYS = 2;
+
   private final Mirrors mirrors;
   private final Optimizer optimizer;
   private final Progress progress = new Progress();
@@ -39,6 +44,9 @@ final class TenonTrainer extends Trainer {
   // These two are null unless the trainer is one of several ranks'.
   private final Replica replica;
   private final JobMetrics jobMetrics;
+
+  /** About what the optimiser holds, which is nothing before the first step. */
+  private long stateBytes;
 
   private TenonTrainer(
       Model model,
@@ -173,17 +181,30 @@ final class TenonTrainer extends Trainer {
       replica.averageGradients(this);
     }
     if (mixed == null) {
-      super.step();
+      update();
     } else {
       // Only DJL's own optimisers are known to update through the ops that heed a flag.
       boolean hasOwnUpdates = optimizer.getClass().getPackage() != Optimizer.class.getPackage();
-      mixed.step(this, hasOwnUpdates, super::step);
+      mixed.step(this, hasOwnUpdates, this::update);
     }
     if (replica != null) {
       replica.afterStep();
     }
     progress.noteStep();
     checkpointers.forEach(listener -> listener.onStep(this));
+  }
+
+  private void update() {
+    if (stateBytes > 0) {
+      super.step();
+      return;
+    }
+    CheckedGradients.closingThose(super::step);
+    for (Parameter parameter : getModel().getBlock().getParameters().values()) {
+      if (parameter.requiresGradient() && parameter.getArray() instanceof ManagedArray) {
+        stateBytes += USUAL_STATE_ARRAYS * ((ManagedArray) parameter.getArray()).bytes();
+      }
+    }
   }
 
   /**
@@ -205,6 +226,9 @@ final class TenonTrainer extends Trainer {
       }
     } finally {
       super.close();
+      // Another trainer may take the optimiser over, so only the garbage collector can free that.
+      Lifetimes.noteDropped(stateBytes);
+      stateBytes = 0;
     }
   }
 

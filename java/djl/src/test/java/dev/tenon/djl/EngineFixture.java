@@ -85,8 +85,11 @@ abstract class EngineFixture {
     long count = -1;
     while (count != Tenon.liveArrays()) {
       count = Tenon.liveArrays();
-      System.gc();
-      Thread.sleep(100);
+      // What a trainer refers to outlasts the collection that finds the trainer, for its finalizer.
+      for (int i = 0; i < 2; i++) {
+        System.gc();
+        Thread.sleep(60);
+      }
     }
     return count;
   }

@@ -9,6 +9,7 @@
  *       Adagrad run without sparse arrays.
  *   <li>{@link dev.tenon.djl.workarounds.CountGuard} keeps a damaged model file from filling the
  *       heap.
+ *   <li>{@link dev.tenon.djl.workarounds.PlainSequence} lets a predictor's intermediate results go.
  *   <li>{@link dev.tenon.djl.workarounds.SavedField} leaves a model as it was when a load fails.
  *   <li>{@link dev.tenon.djl.workarounds.TappedChildren} shows each layer's output to the monitor.
  *   <li>{@link dev.tenon.djl.workarounds.TrainingState} lets a checkpoint save and restore an
