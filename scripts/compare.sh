@@ -35,7 +35,9 @@ test_engines() (
   # Some cases crash the other engines.
   ulimit -c 0
   export OPT_OUT_TRACKING=true DJL_OFFLINE=true ENGINE_CACHE_DIR=$comparison/libraries
-  java -cp "$comparison/classes:$(comparison_classpath)" Neighbours
+  # DJL would choose either of these engines over Tenon for its zoo, and PyTorch's as a helper.
+  java -cp "$comparison/classes:$(comparison_classpath | tr : '\n' |
+    grep -Ev '/(mxnet|pytorch)-[^/]*$' | paste -sd: -)" Neighbours
   java -cp "$comparison/classes:$(comparison_classpath)" Compare "$root/tests/engines" \
     "$comparison/outcomes"
 )

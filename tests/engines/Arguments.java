@@ -18,6 +18,7 @@ import java.nio.DoubleBuffer;
 import java.nio.FloatBuffer;
 import java.nio.IntBuffer;
 import java.nio.LongBuffer;
+import java.nio.ShortBuffer;
 import java.nio.charset.Charset;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -46,7 +47,7 @@ final class Arguments {
           Map.entry(float.class, REAL),
           Map.entry(double.class, REAL),
           Map.entry(Integer.class, WHOLE + "|null"),
-          Map.entry(Number.class, REAL + "[fL]?"),
+          Map.entry(Number.class, REAL + "[fLB]?"),
           Map.entry(String.class, "'.*'"),
           Map.entry(String[].class, "\\['.*"),
           Map.entry(Object[].class, "\\{.*"),
@@ -60,7 +61,7 @@ final class Arguments {
           Map.entry(NDIndex.class, "<.*"),
           Map.entry(Shape.class, "\\(.*"),
           Map.entry(List.class, "\\[.*"),
-          Map.entry(Buffer.class, "(float|double|int|long|byte)\\[.*"),
+          Map.entry(Buffer.class, "(float|double|short|int|long|byte)\\[.*"),
           Map.entry(DataType.class, "b?[fciu]\\d+|bool"),
           Map.entry(Device.class, "cpu"),
           Map.entry(NDManager.class, "manager"),
@@ -95,7 +96,13 @@ final class Arguments {
   }
 
   NDArray receiver(String word) {
-    arrays.add(Samples.array(receiverManager, word, 0));
+    if (word.equals("strings")) {
+      arrays.add(receiverManager.create(new String[] {"a", "größe"}));
+    } else if (word.equals("variable")) {
+      receiver("f32(2)").setRequiresGradient(true);
+    } else {
+      arrays.add(Samples.array(receiverManager, word, 0));
+    }
     return arrays.head();
   }
 
@@ -128,8 +135,6 @@ final class Arguments {
 
   private Object named(String word, Class<?> type) {
     switch (word) {
-      case "this":
-        return arrays.head();
       case "cpu":
         return Device.cpu();
       case "manager":
@@ -149,10 +154,11 @@ final class Arguments {
   }
 
   private NDArray array(String word) {
-    NDArray array = word.equals("this") ? arrays.head() : Samples.array(manager, word, arrays.size());
-    if (!word.equals("this")) {
-      arrays.add(array);
+    if (word.equals("this")) {
+      return arrays.head();
     }
+    NDArray array = Samples.array(manager, word, arrays.size());
+    arrays.add(array);
     return array;
   }
 
@@ -192,9 +198,12 @@ final class Arguments {
     if (type == boolean.class) {
       return !word.equals("false") && !word.equals("0");
     }
-    double value = Double.parseDouble(word.replace("L", ""));
-    if (type == byte.class) {
+    double value = Double.parseDouble(word.replaceAll("[LB]", ""));
+    if (type == byte.class || word.endsWith("B")) {
       return (byte) value;
+    }
+    if (type == short.class) {
+      return (short) value;
     }
     if (type == long.class || word.endsWith("L")) {
       return word.contains(".") ? (long) value : Long.parseLong(word.replace("L", ""));
@@ -218,7 +227,8 @@ final class Arguments {
     Class<?> element = type.getComponentType();
     Object array = Array.newInstance(element, items.size());
     for (int i = 0; i < items.size(); i++) {
-      Array.set(array, i, make(element.isArray() ? "[" + items.get(i) + "]" : items.get(i), element));
+      Array.set(
+          array, i, make(element.isArray() ? "[" + items.get(i) + "]" : items.get(i), element));
     }
     return array;
   }
@@ -230,6 +240,8 @@ final class Arguments {
         return FloatBuffer.wrap((float[]) list(values, float[].class));
       case "double":
         return DoubleBuffer.wrap((double[]) list(values, double[].class));
+      case "short":
+        return ShortBuffer.wrap((short[]) list(values, short[].class));
       case "int":
         return IntBuffer.wrap((int[]) list(values, int[].class));
       case "long":

@@ -77,18 +77,33 @@ final class BlockCases {
     add("", () -> Multiplication.builder().setUnits(2).build(), "F(2,3)");
     add("", Prelu::new, "F(2,3)", "F(2,3,2,2)");
     add("", SparseMax::new, "F(2,4)");
-    add("", () -> new SequentialBlock().add(linear(3)).add(Activation::tanh).add(linear(2)), "F(2,4)");
+    add(
+        "",
+        () -> new SequentialBlock().add(linear(3)).add(Activation::tanh).add(linear(2)),
+        "F(2,4)");
     add(
         "",
         () ->
             new ParallelBlock(
-                parts -> new NDList(NDArrays.concat(new NDList(parts.get(0).head(), parts.get(1).head()), 1)),
+                parts ->
+                    new NDList(
+                        NDArrays.concat(new NDList(parts.get(0).head(), parts.get(1).head()), 1)),
                 List.of(linear(2), linear(3))),
         "F(2,4)");
     String[] indices = {"i32(2,2)=0,2,2,1", "f32(3)=0,2,2", "i64()=1"};
-    add("", () -> new IdEmbedding.Builder().setDictionarySize(3).setEmbeddingSize(4).build(), indices);
-    add("", () -> new TrainableWordEmbedding(new DefaultVocabulary(List.of("a", "b", "c")), 4), indices);
-    add(ConstantEmbedding.class, "", m -> new ConstantEmbedding(Samples.array(m, "f32(3)", 0)), indices);
+    add(
+        "",
+        () -> new IdEmbedding.Builder().setDictionarySize(3).setEmbeddingSize(4).build(),
+        indices);
+    add(
+        "",
+        () -> new TrainableWordEmbedding(new DefaultVocabulary(List.of("a", "b", "c")), 4),
+        indices);
+    add(
+        ConstantEmbedding.class,
+        "",
+        m -> new ConstantEmbedding(Samples.array(m, "f32(3)", 0)),
+        indices);
   }
 
   private void addConvolutions() {
@@ -96,20 +111,58 @@ final class BlockCases {
     Shape three = new Shape(3, 3);
     Shape one = new Shape(1, 1);
     add("", () -> Conv1d.builder().setFilters(2).setKernelShape(new Shape(3)).build(), "F(2,3,5)");
-    add("", () -> Conv2d.builder().setFilters(2).setKernelShape(three).build(), "F(2,3,4,5)", "F(0,3,4,5)", "F(1,3,2,2)");
-    add("strided", () -> Conv2d.builder().setFilters(2).setKernelShape(three).optStride(two).optPadding(one).optBias(false).build(), "F(2,3,5,5)");
-    add("dilated", () -> Conv2d.builder().setFilters(2).setKernelShape(two).optDilation(two).build(), "F(1,2,5,5)");
-    add("grouped", () -> Conv2d.builder().setFilters(4).setKernelShape(two).optGroups(2).build(), "F(1,4,3,3)");
-    add("", () -> Conv3d.builder().setFilters(2).setKernelShape(new Shape(2, 2, 2)).build(), "F(1,2,3,3,3)");
-    add("", () -> Conv1dTranspose.builder().setFilters(2).setKernelShape(new Shape(3)).build(), "F(2,2,4)");
-    add("", () -> Conv2dTranspose.builder().setFilters(2).setKernelShape(three).optStride(two).optPadding(one).optOutPadding(one).build(), "F(1,2,3,3)", "F(1,3,3,3)");
+    add(
+        "",
+        () -> Conv2d.builder().setFilters(2).setKernelShape(three).build(),
+        "F(2,3,4,5)",
+        "F(0,3,4,5)",
+        "F(1,3,2,2)");
+    add(
+        "strided",
+        () ->
+            Conv2d.builder()
+                .setFilters(2)
+                .setKernelShape(three)
+                .optStride(two)
+                .optPadding(one)
+                .optBias(false)
+                .build(),
+        "F(2,3,5,5)");
+    add(
+        "dilated",
+        () -> Conv2d.builder().setFilters(2).setKernelShape(two).optDilation(two).build(),
+        "F(1,2,5,5)");
+    add(
+        "grouped",
+        () -> Conv2d.builder().setFilters(4).setKernelShape(two).optGroups(2).build(),
+        "F(1,4,3,3)");
+    add(
+        "",
+        () -> Conv3d.builder().setFilters(2).setKernelShape(new Shape(2, 2, 2)).build(),
+        "F(1,2,3,3,3)");
+    add(
+        "",
+        () -> Conv1dTranspose.builder().setFilters(2).setKernelShape(new Shape(3)).build(),
+        "F(2,2,4)");
+    add(
+        "",
+        () ->
+            Conv2dTranspose.builder()
+                .setFilters(2)
+                .setKernelShape(three)
+                .optStride(two)
+                .optPadding(one)
+                .optOutPadding(one)
+                .build(),
+        "F(1,2,3,3)",
+        "F(1,3,3,3)");
   }
 
   private void addNorms() {
     add("", () -> BatchNorm.builder().build(), "F(4,3)", "F(2,3,2,2)", "F(1,3)", "F(1,3,1,1)");
     add("last-axis", () -> BatchNorm.builder().optAxis(2).optMomentum(0.5f).build(), "F(2,3,4)");
     add("bare", () -> BatchNorm.builder().optCenter(false).optScale(false).build(), "F(4,3)");
-    add("", () -> GhostBatchNorm.builder().optVirtualBatchSize(3).build(), "F(6,3)");
+    add("", () -> GhostBatchNorm.builder().optVirtualBatchSize(3).build(), "F(6,3)", "F(3,3)");
     add("", () -> LayerNorm.builder().build(), "F(2,4)", "F(2,3,4)");
     add("last-axis", () -> LayerNorm.builder().axis(2).build(), "F(2,3,4)");
     add("bare", () -> LayerNorm.builder().optCenter(false).optScale(false).build(), "F(2,4)");
@@ -150,8 +203,12 @@ final class BlockCases {
   }
 
   private void addRecurrent() {
-    for (String form : List.of("plain", "deep", "both-ways", "no-bias", "time-first", "both-ways-no-bias")) {
-      add(form, () -> shaped(RNN.builder().setActivation(RNN.Activation.TANH), form).build(), "F(2,3,4)");
+    for (String form :
+        List.of("plain", "deep", "both-ways", "no-bias", "time-first", "both-ways-no-bias")) {
+      add(
+          form,
+          () -> shaped(RNN.builder().setActivation(RNN.Activation.TANH), form).build(),
+          "F(2,3,4)");
       add(form, () -> shaped(GRU.builder(), form).build(), "F(2,3,4)");
       add(form, () -> shaped(LSTM.builder(), form).build(), "F(2,3,4)");
     }
@@ -183,7 +240,12 @@ final class BlockCases {
   private void addTransformers() {
     add(
         "",
-        () -> ScaledDotProductAttentionBlock.builder().setEmbeddingSize(4).setHeadCount(2).optAttentionProbsDropoutProb(0).build(),
+        () ->
+            ScaledDotProductAttentionBlock.builder()
+                .setEmbeddingSize(4)
+                .setHeadCount(2)
+                .optAttentionProbsDropoutProb(0)
+                .build(),
         "F(2,3,4)",
         "F(2,3,4)&i32(2,3,3)=1,1,0,1");
     add("", () -> new PointwiseFeedForwardBlock(List.of(5), 4, Activation::relu), "F(2,3,4)");
@@ -192,7 +254,10 @@ final class BlockCases {
     add("", () -> bert().build(), tokens);
     add("", () -> new BertPretrainingBlock(bert()), tokens + "&i32(2,1)=2,0");
     add("", BertNextSentenceBlock::new, "F(2,4)");
-    add("", () -> new BertMaskedLanguageModelBlock(bert().build(), Activation::gelu), "F(2,3,4)&i32(2,1)=2,0&F(5,4)");
+    add(
+        "",
+        () -> new BertMaskedLanguageModelBlock(bert().build(), Activation::gelu),
+        "F(2,3,4)&i32(2,1)=2,0&F(5,4)");
   }
 
   /** In an input, F stands for the floating type of the parameters. */
@@ -204,9 +269,11 @@ final class BlockCases {
     for (String dtype : TrainingCases.FLOATS) {
       for (String input : inputs) {
         String words = input.replace("F", dtype);
-        String name = String.join(" ", type.getSimpleName(), form.isEmpty() ? "plain" : form, dtype, words);
+        String name =
+            String.join(" ", type.getSimpleName(), form.isEmpty() ? "plain" : form, dtype, words);
         for (boolean training : List.of(false, true)) {
-          Case.Body body = (m, unused) -> run(m, maker.apply(m), Samples.type(dtype), words, training);
+          Case.Body body =
+              (m, unused) -> run(m, maker.apply(m), Samples.type(dtype), words, training);
           cases.add(new Case((training ? "train " : "predict ") + name, type, body));
         }
       }
@@ -232,7 +299,8 @@ final class BlockCases {
     }
   }
 
-  private static String run(NDManager manager, Block block, DataType type, String words, boolean training) {
+  private static String run(
+      NDManager manager, Block block, DataType type, String words, boolean training) {
     NDList inputs = arrays(manager, words);
     fill(block);
     block.initialize(manager, type, inputs.getShapes());
@@ -240,7 +308,8 @@ final class BlockCases {
     if (!training) {
       return Outcome.of(block.forward(store, inputs, false));
     }
-    boolean isVariable = !block.getClass().getName().contains("Embedding") && inputs.head().getDataType() == type;
+    boolean isVariable =
+        !block.getClass().getName().contains("Embedding") && inputs.head().getDataType() == type;
     if (isVariable) {
       inputs.head().setRequiresGradient(true);
     }
@@ -253,7 +322,8 @@ final class BlockCases {
       results.add(inputs.head().getGradient());
     }
     for (Parameter parameter : block.getParameters().values()) {
-      results.add(parameter.requiresGradient() ? parameter.getArray().getGradient() : parameter.getArray());
+      results.add(
+          parameter.requiresGradient() ? parameter.getArray().getGradient() : parameter.getArray());
     }
     return Outcome.of(results);
   }

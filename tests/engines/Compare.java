@@ -1,3 +1,4 @@
+import java.io.File;
 import java.io.IOException;
 import java.lang.reflect.Method;
 import java.nio.file.Files;
@@ -38,7 +39,8 @@ public final class Compare {
 
   /** Takes the folder of these sources, and one for the outcomes. Those already in it are kept. */
   public static void main(String[] args) throws IOException, InterruptedException {
-    Compare compare = new Compare(Path.of(args[0]).toAbsolutePath(), Path.of(args[1]).toAbsolutePath());
+    Compare compare =
+        new Compare(Path.of(args[0]).toAbsolutePath(), Path.of(args[1]).toAbsolutePath());
     System.exit(compare.run() ? 0 : 1);
   }
 
@@ -76,7 +78,7 @@ public final class Compare {
                 "-XX:+SuppressFatalErrorMessage",
                 "-Dai.djl.default_engine=" + preferred,
                 "-cp",
-                System.getProperty("java.class.path"),
+                classPathFor(name),
                 "Worker",
                 sources.toString(),
                 file.toString(),
@@ -97,20 +99,36 @@ public final class Compare {
     return Worker.outcomes(file);
   }
 
-  /** Each method and class needs a case that succeeds, as bad arguments alone would prove nothing. */
+  /** ONNX Runtime's engine takes PyTorch's as its helper if it can, whichever is preferred. */
+  private static String classPathFor(String engines) {
+    return Stream.of(System.getProperty("java.class.path").split(File.pathSeparator))
+        .filter(
+            jar -> engines.contains("PyTorch") || !new File(jar).getName().startsWith("pytorch-"))
+        .collect(Collectors.joining(File.pathSeparator));
+  }
+
+  /**
+   * Each method and class needs a case that succeeds, as bad arguments alone would prove nothing.
+   */
   private void checkCoverage(Map<String, String> tenon) throws IOException {
     Set<Object> covered = new HashSet<>();
-    cases.stream().filter(each -> Outcome.isResult(tenon.get(each.name))).forEach(each -> covered.add(each.subject));
+    cases.stream()
+        .filter(each -> Outcome.isResult(tenon.get(each.name)))
+        .forEach(each -> covered.add(each.subject));
     Set<Object> tried = cases.stream().map(each -> each.subject).collect(Collectors.toSet());
     List<Class<?>> classes = DjlClasses.trainable();
     for (Object subject : Stream.concat(MethodCases.METHODS.stream(), classes.stream()).toArray()) {
       String name =
-          subject instanceof Method ? MethodCases.signature((Method) subject) : ((Class<?>) subject).getSimpleName();
+          subject instanceof Method
+              ? MethodCases.signature((Method) subject)
+              : ((Class<?>) subject).getSimpleName();
       if (!covered.contains(subject)) {
         note(tried.contains(subject) ? "never-works" : "uncovered", name, "");
       }
     }
-    System.out.printf("%d methods; %d blocks, losses and optimisers%n", MethodCases.METHODS.size(), classes.size());
+    System.out.printf(
+        "%d methods; %d blocks, losses and optimisers%n",
+        MethodCases.METHODS.size(), classes.size());
   }
 
   private void judge(String round, Map<String, String> tenon, List<Map<String, String>> others) {
@@ -118,7 +136,8 @@ public final class Compare {
     for (Case each : cases) {
       String ours = tenon.get(each.name);
       if (ours != null) {
-        List<String> theirs = others.stream().map(all -> all.get(each.name)).collect(Collectors.toList());
+        List<String> theirs =
+            others.stream().map(all -> all.get(each.name)).collect(Collectors.toList());
         counts.merge(verdict(round, each.name, ours, theirs), 1, Integer::sum);
       }
     }
@@ -141,7 +160,8 @@ public final class Compare {
     } else if (results.isEmpty()) {
       return "work only on Tenon";
     } else {
-      List<String> kinds = results.stream().map(each -> Outcome.difference(ours, each)).collect(Collectors.toList());
+      List<String> kinds =
+          results.stream().map(each -> Outcome.difference(ours, each)).collect(Collectors.toList());
       if (kinds.contains(null)) {
         return kinds.stream().allMatch(each -> each == null)
             ? "agree with every engine that has a result"

@@ -53,6 +53,9 @@ final class Differences {
   }
 
   List<String> unused() {
-    return rules.stream().filter(rule -> rule.uses == 0).map(rule -> rule.text).collect(Collectors.toList());
+    return rules.stream()
+        .filter(rule -> rule.uses == 0)
+        .map(rule -> rule.text)
+        .collect(Collectors.toList());
   }
 }

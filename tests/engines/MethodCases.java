@@ -70,7 +70,8 @@ final class MethodCases {
     for (String name : head) {
       boolean isUsed = name.startsWith("+");
       for (Method method : METHODS) {
-        int count = method.getParameterCount() + (method.getDeclaringClass() == NDManager.class ? 0 : 1);
+        int count =
+            method.getParameterCount() + (method.getDeclaringClass() == NDManager.class ? 0 : 1);
         if (name(method).equals(name) && count < cells.size()) {
           for (List<String> words : combinations(cells.subList(1, count + 1))) {
             isUsed |= add(method, words, head);
@@ -100,12 +101,14 @@ final class MethodCases {
   private boolean add(Method method, List<String> words, List<String> flags) {
     Class<?>[] types = method.getParameterTypes();
     int first = words.size() - types.length;
-    if (!IntStream.range(0, types.length).allMatch(i -> Arguments.fits(words.get(first + i), types[i]))) {
+    if (!IntStream.range(0, types.length)
+        .allMatch(i -> Arguments.fits(words.get(first + i), types[i]))) {
       return false;
     }
     String name = signature(method) + " " + String.join(" ", words);
     cases.putIfAbsent(
-        name, new Case(name, method, (own, other) -> new Call(method, words, own, other).result(flags)));
+        name,
+        new Case(name, method, (own, other) -> new Call(method, words, own, other).result(flags)));
     // Values that are spelt out are the special ones, at which a slope is a matter of convention.
     if (flags.contains("+gradient") && words.get(0).matches("f32\\([1-9,]*\\)\\+?")) {
       Case.Body body = (own, other) -> new Call(method, words, own, other).gradients();
@@ -117,7 +120,8 @@ final class MethodCases {
   /** Runs a backward pass from a weighted sum, since a plain sum hides misplaced gradients. */
   static void backward(GradientCollector collector, NDArray output) {
     String weights = Samples.nameOf(output.getDataType()) + output.getShape().toString();
-    collector.backward(output.mul(Samples.array(output.getManager(), weights.replace(" ", ""), 5)).sum());
+    collector.backward(
+        output.mul(Samples.array(output.getManager(), weights.replace(" ", ""), 5)).sum());
   }
 
   private static final class Call {
@@ -155,12 +159,15 @@ final class MethodCases {
         return Outcome.of(arrays);
       }
       boolean isInPlace = flags.contains("+in-place");
-      return Outcome.of(isInPlace ? List.of(arrays.head(), result == null ? arrays.head() : result) : result);
+      return Outcome.of(
+          isInPlace ? List.of(arrays.head(), result == null ? arrays.head() : result) : result);
     }
 
     String gradients() throws ReflectiveOperationException {
       List<NDArray> variables =
-          arrays.stream().filter(each -> each.getDataType() == DataType.FLOAT32).collect(Collectors.toList());
+          arrays.stream()
+              .filter(each -> each.getDataType() == DataType.FLOAT32)
+              .collect(Collectors.toList());
       variables.forEach(each -> each.setRequiresGradient(true));
       try (GradientCollector collector = manager.getEngine().newGradientCollector()) {
         Object result = method.invoke(receiver, values);

@@ -16,7 +16,10 @@ import dev.tenon.djl.Onnx;
 import java.nio.file.Files;
 import java.nio.file.Path;
 
-/** Whole programs, with every engine on the class path: each must give what the block gives. */
+/**
+ * Whole programs, with ONNX Runtime's engine on the class path: each must give what the block
+ * gives.
+ */
 public final class Neighbours {
   private static final String INPUT = "f32(4)";
   private static final String ZOO_METADATA =
@@ -58,7 +61,8 @@ public final class Neighbours {
       Block block = new Mlp(4, 2, new int[] {3});
       BlockCases.fill(block);
       block.initialize(manager, DataType.FLOAT32, batch.getShapes());
-      String expected = Steps.after(block.forward(new ParameterStore(manager, false), batch, false).head());
+      String expected =
+          Steps.after(block.forward(new ParameterStore(manager, false), batch, false).head());
 
       Path zoo = cache.resolve("cache/repo/model/cv/image_classification/ai/djl/zoo/mlp");
       model.setBlock(block);
@@ -69,24 +73,51 @@ public final class Neighbours {
       Path file = cache.resolve("mlp.onnx");
       Onnx.export(block, file, batch);
       check("an ONNX file", criteria().optModelPath(file), "Tenon", expected);
-      check("an ONNX file", criteria().optModelPath(file).optEngine("OnnxRuntime"), "OnnxRuntime", expected);
+      check(
+          "an ONNX file",
+          criteria().optModelPath(file).optEngine("OnnxRuntime"),
+          "OnnxRuntime",
+          expected);
+      checkRepeatedUse();
     } finally {
       Utils.deleteQuietly(cache);
     }
+  }
+
+  /**
+   * An array without ops makes a copy for its helper at first, and refills it at each later use.
+   */
+  private static void checkRepeatedUse() {
+    try (NDManager manager = NDManager.newBaseManager("OnnxRuntime");
+        NDManager tenon = NDManager.newBaseManager()) {
+      for (String type : "f16 bf16 f32 f64 u8 i8 i32 i64 bool".split(" ")) {
+        NDArray array = manager.from(Samples.array(tenon, type + "(3)", 0));
+        for (int use = 0; use < 2; use++) {
+          NDArray result = array.transpose();
+          if (!result.getManager().getEngine().getEngineName().equals("Tenon")
+              || !Outcome.of(result).equals(Outcome.of(array))) {
+            throw new AssertionError(result + " is not Tenon's copy of " + array);
+          }
+        }
+      }
+    }
+    System.out.println("Tenon computes for the arrays of OnnxRuntime");
   }
 
   private static Criteria.Builder<String, String> criteria() {
     return Criteria.builder().setTypes(String.class, String.class).optTranslator(new Steps());
   }
 
-  private static void check(String what, Criteria.Builder<String, String> criteria, String engine, String expected)
+  private static void check(
+      String what, Criteria.Builder<String, String> criteria, String engine, String expected)
       throws Exception {
     try (ZooModel<String, String> model = criteria.build().loadModel();
         Predictor<String, String> predictor = model.newPredictor()) {
       String used = model.getNDManager().getEngine().getEngineName();
       String result = predictor.predict(INPUT);
       if (!used.equals(engine) || Outcome.difference(expected, result) != null) {
-        throw new AssertionError(what + " gave " + result + " on " + used + ", not " + expected + " on " + engine);
+        throw new AssertionError(
+            what + " gave " + result + " on " + used + ", not " + expected + " on " + engine);
       }
       System.out.println(what + " runs on " + engine);
     }

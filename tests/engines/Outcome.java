@@ -23,7 +23,7 @@ final class Outcome {
 
   /** The error allowed, as a share of a value's size. */
   private static final Map<String, Double> TOLERANCES =
-      Map.of("f64", 1e-6, "f32", 1e-4, "c64", 1e-4, "f16", 1e-2, "bf16", 5e-2, "draws", 0.1);
+      Map.of("f64", 1e-6, "f32", 1e-4, "c64", 1e-4, "f16", 1e-2, "bf16", 5e-2, "draws", 0.05);
 
   private Outcome() {}
 
@@ -40,7 +40,8 @@ final class Outcome {
     if (result instanceof NDArray) {
       NDArray array = (NDArray) result;
       boolean strings = array.getDataType() == DataType.STRING;
-      return header(array) + words(Stream.of(strings ? array.toStringArray() : values(array)));
+      Object[] items = strings ? array.toStringArray() : Samples.values(array);
+      return header(array) + words(Stream.of(items));
     }
     if (result instanceof Collection) {
       return ((Collection<?>) result)
@@ -56,7 +57,8 @@ final class Outcome {
       return "list (" + length + ")" + words(items);
     }
     boolean isOwnToEngine =
-        Stream.of(NDManager.class, NDArrayEx.class, Engine.class).anyMatch(t -> t.isInstance(result));
+        Stream.of(NDManager.class, NDArrayEx.class, Engine.class)
+            .anyMatch(t -> t.isInstance(result));
     return "value ()" + words(Stream.of(isOwnToEngine ? "present" : result));
   }
 
@@ -67,21 +69,18 @@ final class Outcome {
 
   /** For random numbers: the mean and the deviation, if there are enough of them. */
   static String momentsOf(NDArray draws) {
-    double[] values = Arrays.stream(Samples.values(draws)).mapToDouble(Number::doubleValue).toArray();
+    double[] values =
+        Arrays.stream(Samples.values(draws)).mapToDouble(Number::doubleValue).toArray();
     if (values.length < 5000) {
       return header(draws);
     }
     DoubleSummaryStatistics all = Arrays.stream(values).summaryStatistics();
     double variance =
         Arrays.stream(values).map(x -> Math.pow(x - all.getAverage(), 2)).sum() / values.length;
-    double deviation = Math.sqrt(variance);
-    // The mean is given as two bounds, as one near zero has no relative error to speak of.
-    Stream<Double> band = Stream.of(all.getAverage() - deviation, all.getAverage() + deviation);
-    return header(draws) + SEPARATOR + "draws (2)" + words(band);
-  }
-
-  private static Object[] values(NDArray array) {
-    return Samples.values(array);
+    return header(draws)
+        + SEPARATOR
+        + "draws (2)"
+        + words(Stream.of(all.getAverage(), Math.sqrt(variance)));
   }
 
   private static String bytesOf(ByteBuffer bytes) {
@@ -122,15 +121,17 @@ final class Outcome {
   }
 
   private static boolean haveSameValues(String[] a, String[] b) {
-    double tolerance = Math.max(TOLERANCES.getOrDefault(a[0], 0.0), TOLERANCES.getOrDefault(b[0], 0.0));
+    double tolerance =
+        Math.max(TOLERANCES.getOrDefault(a[0], 0.0), TOLERANCES.getOrDefault(b[0], 0.0));
     if (tolerance == 0) {
       return a.length < 2 || Arrays.equals(a, 2, a.length, b, 2, b.length);
     }
     double[] x = Arrays.stream(a).skip(2).mapToDouble(Double::parseDouble).toArray();
     double[] y = Arrays.stream(b).skip(2).mapToDouble(Double::parseDouble).toArray();
     double largest = Arrays.stream(x).filter(Double::isFinite).map(Math::abs).max().orElse(0);
-    // A sum that should cancel leaves rounding errors that are large beside the sum itself.
-    double floor = Math.max(Math.min(largest, 100), 0.1) / 10;
+    // A sum that should cancel leaves rounding errors that are large beside the sum itself, and
+    // the mean of some draws is uncertain by a share of their deviation.
+    double floor = a[0].equals("draws") ? x[1] : Math.max(Math.min(largest, 100), 0.1) / 10;
     return IntStream.range(0, x.length)
         .allMatch(
             i ->

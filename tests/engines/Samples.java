@@ -20,6 +20,8 @@ final class Samples {
           Map.entry("c64", DataType.COMPLEX64),
           Map.entry("u8", DataType.UINT8),
           Map.entry("i8", DataType.INT8),
+          Map.entry("u16", DataType.UINT16),
+          Map.entry("u32", DataType.UINT32),
           Map.entry("i16", DataType.INT16),
           Map.entry("i32", DataType.INT32),
           Map.entry("i64", DataType.INT64),
@@ -62,6 +64,10 @@ final class Samples {
     if (values.length == 0) {
       return manager.create(shape, type);
     }
+    if (type == DataType.COMPLEX64) {
+      // The PyTorch engine cannot make one from bytes.
+      return array(manager, shape.add(2), DataType.FLOAT32, values).complex();
+    }
     ByteBuffer bytes = manager.allocateDirect(values.length * 8);
     Arrays.stream(values).forEach(value -> put(bytes, type, value));
     return manager.create(bytes.flip(), shape, type);
@@ -90,13 +96,14 @@ final class Samples {
       case BFLOAT16:
         return bytes.putShort((short) (Float.floatToIntBits((float) value) >> 16));
       case FLOAT32:
-      case COMPLEX64:
         return bytes.putFloat((float) value);
       case FLOAT64:
         return bytes.putDouble(value);
       case INT16:
+      case UINT16:
         return bytes.putShort((short) value);
       case INT32:
+      case UINT32:
         return bytes.putInt((int) value);
       case INT64:
         return bytes.putLong((long) value);

@@ -19,6 +19,7 @@ import java.util.TimerTask;
  */
 public final class Worker {
   static final int FINISHED = 42;
+  private static final int SEED = 1;
   private static final long CASE_MILLISECONDS = 10_000;
 
   private Worker() {}
@@ -47,7 +48,9 @@ public final class Worker {
     return each.name.matches("(Ex\\.|Manager\\.)?\\w+\\(.*");
   }
 
-  /** Takes the sources' folder, the file of outcomes, and the engines of receivers and arguments. */
+  /**
+   * Takes the sources' folder, the file of outcomes, and the engines of receivers and arguments.
+   */
   public static void main(String[] args) throws IOException {
     Path file = Path.of(args[1]);
     Engine own = Engine.getEngine(args[2]);
@@ -55,7 +58,8 @@ public final class Worker {
     boolean isPlain = own == Engine.getInstance() && own == other;
     Map<String, String> done = outcomes(file);
     Timer watchdog = new Timer(true);
-    try (Writer out = Files.newBufferedWriter(file, StandardOpenOption.CREATE, StandardOpenOption.APPEND)) {
+    try (Writer out =
+        Files.newBufferedWriter(file, StandardOpenOption.CREATE, StandardOpenOption.APPEND)) {
       for (Case each : cases(Path.of(args[0]))) {
         if (!done.containsKey(each.name) && (isPlain || suitsForeignArrays(each))) {
           if (lacksTheType(each)) {
@@ -74,9 +78,10 @@ public final class Worker {
     Runtime.getRuntime().halt(FINISHED);
   }
 
-  /** The PyTorch engine ends the process at the sight of either of these types. */
+  /** The PyTorch engine ends the process at the sight of any of these types. */
   private static boolean lacksTheType(Case each) {
-    return Engine.getDefaultEngineName().equals("PyTorch") && each.name.matches(".*\\b(bf16|i16)\\b.*");
+    return Engine.getDefaultEngineName().equals("PyTorch")
+        && each.name.matches(".*\\b(bf16|i16|u16|u32)\\b.*");
   }
 
   private static TimerTask halt() {
@@ -91,6 +96,7 @@ public final class Worker {
   private static String run(Case each, Engine own, Engine other) {
     try (NDManager manager = own.newBaseManager();
         NDManager argumentManager = other.newBaseManager()) {
+      Engine.getInstance().setRandomSeed(SEED);
       return each.body.run(manager, own == other ? manager : argumentManager);
     } catch (InvocationTargetException e) {
       return Outcome.failure(e.getCause());

@@ -29,14 +29,20 @@ final class Buffers {
     return swapped ? data.order() : ByteOrder.nativeOrder();
   }
 
-  /** The elements in the machine's byte order, on the heap, where the collector sees their size. */
+  /**
+   * The elements in the machine's byte order, on the heap, where the collector sees their size. But
+   * ONNX Runtime takes 16-bit floats only from a direct buffer.
+   */
   static ByteBuffer read(dev.tenon.NDArray array) {
     long bytes = array.size() * array.dtype().bytes();
     if (bytes > Integer.MAX_VALUE) {
       throw Errors.badArgument(
           "an array of %d bytes does not fit a ByteBuffer; read it in slices", bytes);
     }
-    ByteBuffer buffer = ByteBuffer.allocate((int) bytes).order(ByteOrder.nativeOrder());
+    boolean isDirect = array.dtype() == DType.FLOAT16 || array.dtype() == DType.BFLOAT16;
+    ByteBuffer buffer =
+        isDirect ? ByteBuffer.allocateDirect((int) bytes) : ByteBuffer.allocate((int) bytes);
+    buffer.order(ByteOrder.nativeOrder());
     Errors.run(() -> array.read(buffer));
     return buffer;
   }

@@ -34,6 +34,16 @@ final class ForeignArrays {
         () -> dev.tenon.NDArray.from(elements, dtype, device, array.getShape().getShape()));
   }
 
+  /** Assigns to an array of any engine. Call it in a scope. */
+  static void write(NDArray target, dev.tenon.NDArray value) {
+    if (isForeign(target)) {
+      dev.tenon.NDArray model = Ops.op("zeros", target.getShape(), target.getDataType());
+      target.set(Buffers.read(Ops.op("assign", model, value)));
+    } else {
+      Ops.inPlace("assign", target, value);
+    }
+  }
+
   /** Puts copies in the place of foreign arguments, on the others' device. Call it in a scope. */
   static void copyIn(Op op, Object[] arguments) {
     Device device = deviceOf(arguments);

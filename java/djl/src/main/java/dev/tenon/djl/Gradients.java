@@ -34,14 +34,18 @@ final class Gradients {
       throw new IllegalStateException(
           "a GradientCollector is already open; close it before opening another");
     }
+    MixedTraining.noteCollectorOpened();
     if (!keptUntilStep) {
       zeroAll();
     }
   }
 
   static void stopCollecting() {
-    MixedTraining.noteCollectorClosed();
     COLLECTING.set(false);
+    retireGraphs();
+  }
+
+  private static void retireGraphs() {
     holdsGraphs = false;
     Errors.run(HeldGraphs::retire);
   }
@@ -67,6 +71,10 @@ final class Gradients {
           }
           return null;
         });
+    // DJL's other engines allow a pass after the collector has closed, and no close will follow it.
+    if (!COLLECTING.get()) {
+      retireGraphs();
+    }
   }
 
   static boolean isRecording() {

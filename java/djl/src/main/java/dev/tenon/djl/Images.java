@@ -31,15 +31,22 @@ final class Images {
     return op("transpose", op("divide", op("astype", images, DType.FLOAT32), 255), order);
   }
 
-  /** Takes (channels, height, width), and a mean and deviation for each channel or for all. */
+  /**
+   * Takes (channels, height, width), and a mean and deviation for each channel or for all. A gray
+   * image becomes as many channels as there are means.
+   */
   static NDArray normalize(NDArray images, float[] means, float[] deviations) {
+    if (images.rank() == 2) {
+      return normalize(op("expand_dims", op("expand_dims", images, 0), 0), means, deviations);
+    }
     long channels = images.size(isBatch("normalize", images) ? 1 : 0);
     NDArray centered = op("subtract", images, perChannel(means, channels, images.device()));
-    return op("divide", centered, perChannel(deviations, channels, images.device()));
+    NDArray scaled = op("divide", centered, perChannel(deviations, channels, images.device()));
+    return LayerForms.asNarrowAs(images, scaled);
   }
 
   private static NDArray perChannel(float[] values, long channels, Device device) {
-    if (values.length != 1 && values.length != channels) {
+    if (values.length != 1 && channels != 1 && values.length != channels) {
       throw Errors.badArgument(
           "normalize: there are %d values for %d channels", values.length, channels);
     }

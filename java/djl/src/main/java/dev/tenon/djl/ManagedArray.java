@@ -297,7 +297,9 @@ abstract class ManagedArray implements NDArray {
   /** DJL's trainer reads every loss and gradient as a float, so FLOAT64 is rounded too. */
   @Override
   public float[] toFloatArray() {
-    return value.dtype().isFloating() ? Errors.get(value()::toFloatArray) : NDArray.super.toFloatArray();
+    return value.dtype().isFloating()
+        ? Errors.get(value()::toFloatArray)
+        : NDArray.super.toFloatArray();
   }
 
   /** DJL's {@code toArray} reads UINT64 through this method, whose default refuses it. */
@@ -348,7 +350,7 @@ abstract class ManagedArray implements NDArray {
       dev.tenon.NDArray destination = Ops.value(target);
       Errors.run(() -> Scope.run(() -> destination.assign(value().reshape(destination.shape()))));
     } else {
-      target.set(toByteBuffer());
+      Scope.run(() -> ForeignArrays.write(target, Ops.op("reshape", this, target.getShape())));
     }
   }
 

@@ -67,7 +67,7 @@ final class MixedTraining {
     return scalesBackward ? sharedScale : null;
   }
 
-  static void noteCollectorClosed() {
+  static void noteCollectorOpened() {
     scalesBackward = false;
   }
 

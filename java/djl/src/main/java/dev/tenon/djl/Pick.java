@@ -20,7 +20,7 @@ final class Pick {
 
   Pick(NDArray array, ai.djl.ndarray.NDArray indices, int axis) {
     this.array = array;
-    this.indices = ForeignArrays.read(indices, array.device());
+    this.indices = Selection.positions(indices, array);
     this.axis = Shapes.axis("pick", this.array, axis);
   }
 
@@ -43,9 +43,21 @@ final class Pick {
     return op("take_along_axis", array, alignedIndices(), axis);
   }
 
-  /** Writes a number, or an array that broadcasts to the shape of {@link #get()}. */
+  /**
+   * Writes a number, an array that broadcasts to the shape of {@link #get()}, or a value for each
+   * index.
+   */
   void set(Object value) {
-    Ops.inPlace("put_along_axis", array, alignedIndices(), value, axis);
+    NDArray aligned = alignedIndices();
+    boolean fills =
+        value instanceof ai.djl.ndarray.NDArray
+            && ((ai.djl.ndarray.NDArray) value).size() == aligned.size();
+    Ops.inPlace(
+        "put_along_axis",
+        array,
+        aligned,
+        fills ? op("reshape", value, aligned.shape()) : value,
+        axis);
   }
 
   /** The indices may come in any shape, or else with the array's axes and several to a position. */

@@ -2,9 +2,13 @@ package dev.tenon.djl;
 
 import static dev.tenon.djl.Ops.op;
 
+import ai.djl.ndarray.NDList;
 import ai.djl.ndarray.types.Shape;
 import dev.tenon.NDArray;
+import dev.tenon.Scope;
 import java.util.Arrays;
+import java.util.List;
+import java.util.stream.Collectors;
 import java.util.stream.LongStream;
 
 /** Turns DJL's ways of describing shapes into the engine's. Call those that run ops in a scope. */
@@ -40,6 +44,59 @@ final class Shapes {
   /** {@code x} with axes of size 1 appended, up to {@code rank}. */
   static NDArray withTrailingAxes(NDArray x, int rank) {
     return op("reshape", x, spliced(filled(rank, 1), 0, x.rank(), x.shape()));
+  }
+
+  /** Runs an op that works along an axis, and takes a scalar as a vector of one. */
+  static List<NDArray> alongAxis(String name, NDArray x, Object... settings) {
+    Object[] arguments = new Object[settings.length + 1];
+    System.arraycopy(settings, 0, arguments, 1, settings.length);
+    if (x.rank() > 0) {
+      arguments[0] = x;
+      return Ops.opAll(name, arguments);
+    }
+    return Scope.call(
+        () ->
+            alongAxis(name, op("reshape", x, 1), settings).stream()
+                .map(result -> op("squeeze", result))
+                .collect(Collectors.toList()));
+  }
+
+  /** DJL's PyTorch engine leaves a lone axis as it is, unless its size is 1. */
+  static int[] squeezable(NDArray x, int[] axes) {
+    boolean stays = axes != null && axes.length == 1 && x.size(axis("squeeze", x, axes[0])) != 1;
+    return stays ? new int[0] : axes;
+  }
+
+  /** {@code wanted}, with each -1 replaced by the size that {@code x} has there. */
+  static long[] withKeptSizes(NDArray x, Shape wanted) {
+    long[] sizes = wanted.getShape().clone();
+    for (int back = 1; back <= Math.min(x.rank(), sizes.length); back++) {
+      if (sizes[sizes.length - back] == -1) {
+        sizes[sizes.length - back] = x.size(-back);
+      }
+    }
+    return sizes;
+  }
+
+  /** A length for each axis, where -1 stands for the size that {@code x} has there. */
+  static long[] lengthsAlong(String method, NDArray x, long[] lengths, long[] axes) {
+    if (lengths.length != axes.length) {
+      throw Errors.badArgument(
+          "%s: there are %d sizes for %d axes", method, lengths.length, axes.length);
+    }
+    long[] known = new long[lengths.length];
+    Arrays.setAll(known, i -> lengths[i] == -1 ? x.size(axis(method, x, axes[i])) : lengths[i]);
+    return known;
+  }
+
+  /** Leaves out arrays of shape (0), from which programs start a list of rows of any shape. */
+  static NDList joinable(NDList arrays) {
+    if (arrays.stream().allMatch(each -> each.getShape().dimension() <= 1)) {
+      return arrays;
+    }
+    NDList kept = new NDList(arrays);
+    kept.removeIf(each -> each.isEmpty() && each.getShape().dimension() == 1);
+    return kept;
   }
 
   static NDArray flatten(NDArray x, int firstAxis, int lastAxis) {
@@ -90,6 +147,7 @@ final class Shapes {
 
   /**
    * {@code widths} holds a (before, after) pair for the last axis, then the one before, and so on.
+   * A negative width crops.
    */
   static NDArray pad(NDArray x, long[] widths, double value) {
     if (widths.length % 2 != 0) {
@@ -99,7 +157,26 @@ final class Shapes {
     long[] after = new long[before.length];
     Arrays.setAll(before, i -> widths[widths.length - 2 * i - 2]);
     Arrays.setAll(after, i -> widths[widths.length - 2 * i - 1]);
-    return op("pad", x, before, after, null, value);
+    NDArray padded = op("pad", x, atLeastZero(before), atLeastZero(after), null, value);
+    if (Arrays.stream(widths).allMatch(width -> width >= 0)) {
+      return padded;
+    }
+    long[] starts = new long[x.rank()];
+    long[] stops = padded.shape();
+    for (int i = 0; i < before.length; i++) {
+      int axis = x.rank() - before.length + i;
+      starts[axis] -= Math.min(before[i], 0);
+      stops[axis] += Math.min(after[i], 0);
+      if (starts[axis] > stops[axis]) {
+        throw Errors.badArgument(
+            "pad: the widths %s crop more than shape %s has", Arrays.toString(widths), of(x));
+      }
+    }
+    return op("slice", padded, starts, stops);
+  }
+
+  private static long[] atLeastZero(long[] values) {
+    return Arrays.stream(values).map(value -> Math.max(value, 0)).toArray();
   }
 
   /**

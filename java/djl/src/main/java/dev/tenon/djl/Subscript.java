@@ -120,7 +120,7 @@ final class Subscript {
       sliced = true;
     } else if (element instanceof NDIndexTake) {
       indexedAxes.add(viewAxis);
-      indexArrays.add(ForeignArrays.read(((NDIndexTake) element).getIndex(), array.device()));
+      indexArrays.add(Selection.positions(((NDIndexTake) element).getIndex(), array));
     } else if (!(element instanceof NDIndexAll)) {
       throw Errors.badArgument("a pick can stand only beside \":\" and \"...\"");
     }
@@ -184,7 +184,7 @@ final class Subscript {
     return op("broadcast_to", squeezed, shape);
   }
 
-  private static boolean broadcasts(long[] from, long[] to) {
+  static boolean broadcasts(long[] from, long[] to) {
     for (int back = 1; back <= from.length; back++) {
       long size = from[from.length - back];
       if (size != 1 && (back > to.length || size != to[to.length - back])) {

@@ -17,7 +17,7 @@ final class TenonGradientCollector implements GradientCollector {
   private static WeakReference<TenonGradientCollector> current;
 
   private final Thread opener = Thread.currentThread();
-  private volatile boolean closed;
+  private boolean closed;
 
   private TenonGradientCollector() {}
 
@@ -76,20 +76,12 @@ final class TenonGradientCollector implements GradientCollector {
 
   @Override
   public void backward(NDArray target) {
-    checkOpen("backward");
     Gradients.backward(target);
   }
 
   @Override
   public void zeroGradients() {
-    checkOpen("zeroGradients");
     Gradients.zeroAll();
-  }
-
-  private void checkOpen(String method) {
-    if (closed) {
-      throw new IllegalStateException(method + ": the GradientCollector is closed");
-    }
   }
 
   @Override

@@ -9,6 +9,7 @@ import ai.djl.ndarray.index.dim.NDIndexElement;
 import ai.djl.ndarray.index.full.NDIndexFullPick;
 import ai.djl.ndarray.index.full.NDIndexFullSlice;
 import ai.djl.ndarray.index.full.NDIndexFullTake;
+import ai.djl.ndarray.types.DataType;
 import dev.tenon.Scope;
 import java.util.Arrays;
 import java.util.List;
@@ -39,7 +40,12 @@ final class TenonIndexer extends NDArrayIndexer {
 
   @Override
   public NDArray get(NDArray array, NDIndexFullTake take) {
-    return TenonNDArray.own(manager, Ops.op("take", array, take.getIndices(), take.getAxis()));
+    return own(
+        () -> {
+          dev.tenon.NDArray whole = read(array);
+          return Ops.op(
+              "take", whole, Selection.positions(take.getIndices(), whole), take.getAxis());
+        });
   }
 
   @Override
@@ -48,10 +54,13 @@ final class TenonIndexer extends NDArrayIndexer {
   }
 
   @Override
-  public void set(NDArray array, NDIndex index, Object value) {
-    if (!(value instanceof Number || value instanceof NDArray)) {
-      throw Errors.badArgument("set: the value must be a Number or an NDArray, not %s", value);
+  public void set(NDArray array, NDIndex index, Object given) {
+    if (!(given instanceof Number || given instanceof NDArray)) {
+      throw Errors.badArgument("set: the value must be a Number or an NDArray, not %s", given);
     }
+    // Java has no unsigned byte, so programs write 200 as (byte) 200.
+    boolean isUnsigned = given instanceof Byte && array.getDataType() == DataType.UINT8;
+    Object value = isUnsigned ? (Object) Byte.toUnsignedInt((Byte) given) : given;
     Scope.run(
         () -> {
           Pick pick = Pick.in(index, Ops.value(array));
@@ -107,9 +116,25 @@ final class TenonIndexer extends NDArrayIndexer {
     dev.tenon.NDArray source = ForeignArrays.read((NDArray) value, Ops.value(array).device());
     List<NDIndexElement> elements = index.getIndices();
     boolean loneMask = elements.size() == 1 && elements.get(0) instanceof NDIndexBooleans;
-    return loneMask && array.shapeEquals((NDArray) value)
-        ? new Subscript(source, index).get()
+    if (!loneMask) {
+      return source;
+    }
+    NDArray mask = ((NDIndexBooleans) elements.get(0)).getIndex();
+    return array.shapeEquals((NDArray) value) || spreadsOver(array, mask, source)
+        ? new Subscript(Ops.op("broadcast_to", source, array.getShape()), index).get()
         : source;
+  }
+
+  /** On MXNet, a value that does not suit the masked elements is broadcast to the whole array. */
+  private static boolean spreadsOver(NDArray array, NDArray mask, dev.tenon.NDArray source) {
+    if (source.size() == 1
+        || !array.shapeEquals(mask)
+        || !Subscript.broadcasts(source.shape(), array.getShape().getShape())) {
+      return false;
+    }
+    dev.tenon.NDArray count =
+        Ops.op("sum", Selection.asMask(ForeignArrays.read(mask, source.device())));
+    return source.size() != source.size(-1) || source.size() != Errors.get(count::item);
   }
 
   private static NDIndex asIndex(NDIndexFullSlice slice) {

@@ -541,7 +541,7 @@ final class TenonNDArray extends ManagedArray {
 
   @Override
   public NDArray max(int[] axes, boolean keepDims) {
-    return op("max", this, axes, keepDims);
+    return op("max", this, axesUnlessScalar(axes), keepDims);
   }
 
   @Override
@@ -551,7 +551,7 @@ final class TenonNDArray extends ManagedArray {
 
   @Override
   public NDArray min(int[] axes, boolean keepDims) {
-    return op("min", this, axes, keepDims);
+    return op("min", this, axesUnlessScalar(axes), keepDims);
   }
 
   @Override
@@ -561,7 +561,7 @@ final class TenonNDArray extends ManagedArray {
 
   @Override
   public NDArray sum(int[] axes, boolean keepDims) {
-    return op("sum", this, axes, keepDims);
+    return op("sum", this, axesUnlessScalar(axes), keepDims);
   }
 
   @Override
@@ -571,7 +571,7 @@ final class TenonNDArray extends ManagedArray {
 
   @Override
   public NDArray prod(int[] axes, boolean keepDims) {
-    return op("prod", this, axes, keepDims);
+    return op("prod", this, axesUnlessScalar(axes), keepDims);
   }
 
   @Override
@@ -581,7 +581,7 @@ final class TenonNDArray extends ManagedArray {
 
   @Override
   public NDArray mean(int[] axes, boolean keepDims) {
-    return op("mean", this, axes, keepDims);
+    return op("mean", this, axesUnlessScalar(axes), keepDims);
   }
 
   @Override
@@ -609,6 +609,10 @@ final class TenonNDArray extends ManagedArray {
     return value().rank() == 0 && (axis == 0 || axis == -1) ? null : axis;
   }
 
+  private int[] axesUnlessScalar(int[] axes) {
+    return axes != null && axes.length == 1 && axisUnlessScalar(axes[0]) == null ? null : axes;
+  }
+
   @Override
   public NDArray all() {
     return op("all", this);
@@ -631,7 +635,7 @@ final class TenonNDArray extends ManagedArray {
 
   @Override
   public NDArray countNonzero(int axis) {
-    return compose(x -> Ops.op("sum", Ops.op("not_equal", x, 0), axis));
+    return compose(x -> Ops.op("sum", Ops.op("not_equal", x, 0), axisUnlessScalar(axis)));
   }
 
   @Override
@@ -641,12 +645,13 @@ final class TenonNDArray extends ManagedArray {
 
   @Override
   public NDArray norm(int order, int[] axes, boolean keepDims) {
-    return op("vector_norm", this, order, axes == null || axes.length == 0 ? null : axes, keepDims);
+    int[] chosen = axes == null || axes.length == 0 ? null : axesUnlessScalar(axes);
+    return op("vector_norm", this, order, chosen, keepDims);
   }
 
   @Override
   public NDArray normalize(double exponent, long axis, double epsilon) {
-    return op("normalize", this, exponent, axis, epsilon);
+    return alongAxis("normalize", exponent, axis, epsilon);
   }
 
   @Override
@@ -669,11 +674,12 @@ final class TenonNDArray extends ManagedArray {
     return alongAxis("log_softmax", axis);
   }
 
-  private NDArray alongAxis(String name, int axis) {
-    if (value().rank() > 0) {
-      return op(name, this, axis);
-    }
-    return compose(x -> Ops.op("squeeze", Ops.op(name, Ops.op("reshape", x, 1), axis)));
+  private NDArray alongAxis(String name, Object... settings) {
+    return alongAxisAll(name, settings).head();
+  }
+
+  private NDList alongAxisAll(String name, Object... settings) {
+    return ownAll(getManager(), Shapes.alongAxis(name, value(), settings));
   }
 
   // ---- Scans and ordering
@@ -714,12 +720,12 @@ final class TenonNDArray extends ManagedArray {
 
   @Override
   public NDArray argSort(int axis, boolean ascending) {
-    return op("argsort", this, axis, !ascending);
+    return alongAxis("argsort", axis, !ascending);
   }
 
   @Override
   public NDList topK(int k, int axis, boolean largest, boolean sorted) {
-    return opAll("top_k", this, k, axis, largest);
+    return alongAxisAll("top_k", k, axis, largest);
   }
 
   @Override
@@ -734,7 +740,7 @@ final class TenonNDArray extends ManagedArray {
 
   @Override
   public NDArray median(int[] axes) {
-    return op("median", this, axes);
+    return op("median", this, axesUnlessScalar(axes));
   }
 
   @Override
@@ -744,7 +750,7 @@ final class TenonNDArray extends ManagedArray {
 
   @Override
   public NDArray percentile(Number percent, int[] axes) {
-    return op("percentile", this, percent, axes);
+    return op("percentile", this, percent, axesUnlessScalar(axes));
   }
 
   // ---- Complex numbers and Fourier transforms
@@ -787,12 +793,23 @@ final class TenonNDArray extends ManagedArray {
 
   @Override
   public NDArray fft2(long[] sizes, long[] axes) {
-    return op("fft2", this, sizes, axes);
+    return transform("fft", sizes, axes);
   }
 
   @Override
   public NDArray ifft2(long[] sizes, long[] axes) {
-    return op("ifft2", this, sizes, axes);
+    return transform("ifft", sizes, axes);
+  }
+
+  /** As on DJL's PyTorch engine, the two axes may be just one. */
+  private NDArray transform(String name, long[] sizes, long[] axes) {
+    if (sizes == null || axes == null) {
+      return op(name + "2", this, sizes, axes);
+    }
+    long[] lengths = Shapes.lengthsAlong(name + "2", value(), sizes, axes);
+    return lengths.length == 1
+        ? op(name, this, lengths[0], axes[0])
+        : op(name + "2", this, lengths, axes);
   }
 
   @Override
@@ -861,9 +878,7 @@ final class TenonNDArray extends ManagedArray {
 
   @Override
   public NDArray squeeze(int[] axes) {
-    return axes.length == 1
-        ? op("squeeze", this, axisUnlessScalar(axes[0]))
-        : op("squeeze", this, axes);
+    return op("squeeze", this, Shapes.squeezable(value(), axesUnlessScalar(axes)));
   }
 
   @Override
@@ -879,18 +894,21 @@ final class TenonNDArray extends ManagedArray {
   /** DJL's default takes no negative axes, though its PyTorch engine does. */
   @Override
   public NDArray swapAxes(int axis1, int axis2) {
+    if (axisUnlessScalar(axis1) == null && axisUnlessScalar(axis2) == null) {
+      return transpose();
+    }
     return super.swapAxes(
         Shapes.axis("swapAxes", value(), axis1), Shapes.axis("swapAxes", value(), axis2));
   }
 
   @Override
   public NDArray broadcast(Shape shape) {
-    return op("broadcast_to", this, shape);
+    return op("broadcast_to", this, Shapes.withKeptSizes(value(), shape));
   }
 
   @Override
   public NDArray flip(int... axes) {
-    return op("flip", this, axes);
+    return op("flip", this, axesUnlessScalar(axes));
   }
 
   @Override
@@ -904,7 +922,10 @@ final class TenonNDArray extends ManagedArray {
   /** DJL lists the start of the first part too, so a leading 0 makes no empty part. */
   @Override
   public NDList split(long[] indices, int axis) {
-    int first = indices.length > 0 && indices[0] == 0 ? 1 : 0;
+    if (indices.length == 0) {
+      return opAll("copy", this);
+    }
+    int first = indices[0] == 0 ? 1 : 0;
     return opAll("split", this, Arrays.copyOfRange(indices, first, indices.length), axis);
   }
 
@@ -982,27 +1003,28 @@ final class TenonNDArray extends ManagedArray {
 
   @Override
   public NDArray take(NDManager manager, NDArray index) {
-    return own(manager, Ops.op("take", this, index));
+    return own(
+        manager, Scope.call(() -> Ops.op("take", this, Selection.positions(index, value()))));
   }
 
   @Override
   public NDArray put(NDArray index, NDArray values) {
-    return op("put", this, index, values);
+    return compose(x -> Ops.op("put", x, Selection.positions(index, x), values));
   }
 
   @Override
   public NDArray gather(NDArray index, int axis) {
-    return op("gather", this, index, axis);
+    return compose(x -> Selection.gather(x, Selection.positions(index, x), axis));
   }
 
   @Override
   public NDArray gatherNd(NDArray index) {
-    return op("gather_nd", this, index);
+    return compose(x -> Ops.op("gather_nd", x, Selection.positions(index, x)));
   }
 
   @Override
   public NDArray scatter(NDArray index, NDArray values, int axis) {
-    return op("scatter", this, index, values, axis);
+    return compose(x -> Ops.op("scatter", x, Selection.positions(index, x), values, axis));
   }
 
   @Override
@@ -1026,7 +1048,7 @@ final class TenonNDArray extends ManagedArray {
       throw Errors.badArgument(
           "sequenceMask: DJL takes no empty array, and this is %s", getShape());
     }
-    return op("sequence_mask", this, lengths, fill);
+    return compose(x -> Ops.op("sequence_mask", x, Selection.positions(lengths, x), fill));
   }
 
   @Override

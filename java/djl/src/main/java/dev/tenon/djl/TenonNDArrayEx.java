@@ -38,12 +38,12 @@ final class TenonNDArrayEx implements NDArrayEx {
 
   @Override
   public NDArray where(NDArray condition, NDArray other) {
-    return array.compose(
-        x ->
-            Selection.where(
-                ForeignArrays.read(condition, x.device()),
-                x,
-                ForeignArrays.read(other, x.device())));
+    return array.compose(x -> Selection.where(read(condition), x, read(other)));
+  }
+
+  /** Call it in a scope. */
+  private dev.tenon.NDArray read(NDArray argument) {
+    return ForeignArrays.read(argument, array.value().device());
   }
 
   @Override
@@ -53,7 +53,7 @@ final class TenonNDArrayEx implements NDArrayEx {
 
   @Override
   public NDArray concat(NDList others, int axis) {
-    return array.op("concatenate", new NDList(array).addAll(others), axis);
+    return array.op("concatenate", Shapes.joinable(new NDList(array).addAll(others)), axis);
   }
 
   // ---- Reversed arithmetic
@@ -183,30 +183,35 @@ final class TenonNDArrayEx implements NDArrayEx {
 
   @Override
   public NDList prelu(NDArray input, NDArray slope) {
-    return array.opAll("prelu", input, slope);
+    return new NDList(array.compose(x -> LayerForms.prelu(read(input), read(slope))));
   }
 
   // ---- Pooling
 
   @Override
   public NDArray maxPool(Shape window, Shape stride, Shape padding, boolean ceilMode) {
-    return array.op("max_pool", array, window, stride, padding, ceilMode);
+    return array.compose(
+        x ->
+            LayerForms.onIntegersToo(
+                x, each -> Ops.op("max_pool", each, window, stride, padding, ceilMode)));
   }
 
   @Override
   public NDArray avgPool(
       Shape window, Shape stride, Shape padding, boolean ceilMode, boolean countPadding) {
-    return array.op("avg_pool", array, window, stride, padding, ceilMode, countPadding);
+    return array.compose(
+        x -> LayerForms.avgPool(x, window, stride, padding, ceilMode, countPadding));
   }
 
   @Override
   public NDArray lpPool(float p, Shape window, Shape stride, Shape padding, boolean ceilMode) {
-    return array.op("lp_pool", array, p, window, stride, padding, ceilMode);
+    return array.compose(
+        x -> Ops.op("lp_pool", LayerForms.floating(x), p, window, stride, padding, ceilMode));
   }
 
   @Override
   public NDArray globalMaxPool() {
-    return array.op("global_max_pool", array);
+    return array.compose(x -> LayerForms.onIntegersToo(x, each -> Ops.op("global_max_pool", each)));
   }
 
   @Override
@@ -216,14 +221,14 @@ final class TenonNDArrayEx implements NDArrayEx {
 
   @Override
   public NDArray globalLpPool(float p) {
-    return array.op("global_lp_pool", array, p);
+    return array.compose(x -> Ops.op("global_lp_pool", LayerForms.floating(x), p));
   }
 
   // ---- Layers
 
   @Override
   public NDList linear(NDArray input, NDArray weight, NDArray bias) {
-    return new NDList(array.op("linear", input, weight, bias));
+    return new NDList(array.compose(x -> LayerForms.linear(read(input), read(weight), read(bias))));
   }
 
   @Override
@@ -236,7 +241,10 @@ final class TenonNDArrayEx implements NDArrayEx {
       Shape dilation,
       int groups) {
     return new NDList(
-        array.op("convolution", input, weight, bias, stride, padding, dilation, groups));
+        array.compose(
+            x ->
+                LayerForms.convolution(
+                    read(input), read(weight), read(bias), stride, padding, dilation, groups)));
   }
 
   @Override
@@ -255,10 +263,7 @@ final class TenonNDArrayEx implements NDArrayEx {
                 Ops.op(
                     "transposed_convolution",
                     input,
-                    Shapes.channelsFirst(
-                        ForeignArrays.read(weight, x.device()),
-                        ForeignArrays.read(input, x.device()),
-                        groups),
+                    Shapes.channelsFirst(read(weight), read(input), groups),
                     bias,
                     stride,
                     padding,
@@ -278,17 +283,20 @@ final class TenonNDArrayEx implements NDArrayEx {
       float momentum,
       float epsilon,
       boolean training) {
-    return new NDList(
-        training
-            ? array.op(
-                "batch_norm_train", input, mean, variance, gamma, beta, momentum, epsilon, axis)
-            : array.op("batch_norm", input, mean, variance, gamma, beta, epsilon, axis));
+    return training
+        ? normalized(
+            "batch_norm_train", input, mean, variance, gamma, beta, momentum, epsilon, axis)
+        : normalized("batch_norm", input, mean, variance, gamma, beta, epsilon, axis);
+  }
+
+  private NDList normalized(String name, Object... arguments) {
+    return new NDList(array.compose(x -> LayerForms.asNarrowAs(x, Ops.op(name, arguments))));
   }
 
   @Override
   public NDList layerNorm(
       NDArray input, Shape normalized, NDArray gamma, NDArray beta, float epsilon) {
-    return array.opAll("layer_norm", input, normalized, gamma, beta, epsilon);
+    return normalized("layer_norm", input, normalized, gamma, beta, epsilon);
   }
 
   @Override
@@ -299,7 +307,8 @@ final class TenonNDArrayEx implements NDArrayEx {
   /** The format only says how the gradient may be stored, and dense is always right. */
   @Override
   public NDList embedding(NDArray input, NDArray weight, SparseFormat format) {
-    return array.opAll("embedding", input, weight);
+    return new NDList(
+        array.compose(x -> Ops.op("embedding", Selection.positions(input, x), weight)));
   }
 
   // ---- Recurrent layers

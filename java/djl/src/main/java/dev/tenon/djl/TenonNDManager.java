@@ -138,7 +138,8 @@ class TenonNDManager extends BaseNDManager {
 
   @Override
   public NDArray randomUniform(float low, float high, Shape shape, DataType dataType) {
-    return make("random_uniform", shape, low, high, dataType, device);
+    return make(
+        "random_uniform", shape, Math.min(low, high), Math.max(low, high), dataType, device);
   }
 
   @Override
@@ -218,7 +219,7 @@ class TenonNDManager extends BaseNDManager {
                 "%s has %d results, but got %d outputs", operation, results.size(), outputs.length);
           }
           for (int i = 0; i < outputs.length; i++) {
-            Ops.inPlace("assign", outputs[i], results.get(i));
+            ForeignArrays.write(outputs[i], results.get(i));
           }
         });
   }

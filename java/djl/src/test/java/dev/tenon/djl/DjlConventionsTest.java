@@ -118,6 +118,6 @@ class DjlConventionsTest extends EngineFixture {
   void adviceNamesDjlsMethods() {
     NDArray whole = manager.arange(4).reshape(1, 1, 4);
     Shape two = new Shape(2);
-    assertRefused(() -> Pool.maxPool1d(whole, two, two, new Shape(0), false), "with toType");
+    assertRefused(() -> Pool.avgPool1d(whole, two, two, new Shape(0), false, true), "with toType");
   }
 }

@@ -70,11 +70,14 @@ class FloatingTypesTest extends EngineFixture {
     return manager.arange(ROWS).mod(3).toType(type, false);
   }
 
-  private static Trainer trainer(Model model, DataType type, Block body, Loss loss, Optimizer optimizer) {
+  private static Trainer trainer(
+      Model model, DataType type, Block body, Loss loss, Optimizer optimizer) {
     model.setBlock(new SequentialBlock().add(body).add(Blocks.batchFlattenBlock()).add(linear(3)));
     model.setDataType(type);
     DefaultTrainingConfig config =
-        new DefaultTrainingConfig(loss).optOptimizer(optimizer).addTrainingListeners(TrainingListener.Defaults.basic());
+        new DefaultTrainingConfig(loss)
+            .optOptimizer(optimizer)
+            .addTrainingListeners(TrainingListener.Defaults.basic());
     if (loss.getName().startsWith("Softmax")) {
       config.addEvaluator(new Accuracy());
     }
@@ -89,7 +92,13 @@ class FloatingTypesTest extends EngineFixture {
 
   /** The network has to learn one batch by heart, well enough to halve its first loss. */
   private static void assertLearns(
-      String what, DataType type, Block body, Loss loss, Optimizer optimizer, NDArray x, NDArray labels)
+      String what,
+      DataType type,
+      Block body,
+      Loss loss,
+      Optimizer optimizer,
+      NDArray x,
+      NDArray labels)
       throws Exception {
     try (Model model = Model.newInstance(what);
         Trainer trainer = trainer(model, type, body, loss, optimizer)) {
@@ -102,7 +111,8 @@ class FloatingTypesTest extends EngineFixture {
       model.getBlock().getParameters().stream()
           // DJL makes the projections of attention FLOAT32, whatever the model's type.
           .filter(each -> !each.getKey().contains("selfAttention"))
-          .forEach(each -> assertEquals(type, each.getValue().getArray().getDataType(), each.getKey()));
+          .forEach(
+              each -> assertEquals(type, each.getValue().getArray().getDataType(), each.getKey()));
     }
   }
 
@@ -121,9 +131,19 @@ class FloatingTypesTest extends EngineFixture {
             Optimizer.adagrad().optLearningRateTracker(fast).build(),
             Optimizer.adadelta().optEpsilon(1e-3f).build(),
             Optimizer.rmsprop().optLearningRateTracker(slow).build(),
-            Optimizer.rmsprop().optLearningRateTracker(Tracker.fixed(0.005f)).optCentered(true).build())) {
+            Optimizer.rmsprop()
+                .optLearningRateTracker(Tracker.fixed(0.005f))
+                .optCentered(true)
+                .build())) {
       String name = optimizer.getClass().getSimpleName();
-      assertLearns(name, type, mlp(), Loss.softmaxCrossEntropyLoss(), optimizer, noise(type, ROWS, 8), classes(type));
+      assertLearns(
+          name,
+          type,
+          mlp(),
+          Loss.softmaxCrossEntropyLoss(),
+          optimizer,
+          noise(type, ROWS, 8),
+          classes(type));
     }
   }
 
@@ -143,8 +163,12 @@ class FloatingTypesTest extends EngineFixture {
     for (Map.Entry<Block, NDArray> each :
         List.<Map.Entry<Block, NDArray>>of(
             Map.entry(convolutional, noise(type, ROWS, 2, 5, 5)),
-            Map.entry(Conv1dTranspose.builder().setFilters(3).setKernelShape(new Shape(2)).build(), steps),
-            Map.entry(mlp().add(LayerNorm.builder().build()).add(Dropout.builder().optRate(0.1f).build()), steps),
+            Map.entry(
+                Conv1dTranspose.builder().setFilters(3).setKernelShape(new Shape(2)).build(),
+                steps),
+            Map.entry(
+                mlp().add(LayerNorm.builder().build()).add(Dropout.builder().optRate(0.1f).build()),
+                steps),
             Map.entry(RNN.builder().setNumLayers(1).setStateSize(8).build(), steps),
             Map.entry(GRU.builder().setNumLayers(1).setStateSize(8).build(), steps),
             Map.entry(LSTM.builder().setNumLayers(2).setStateSize(8).build(), steps),
@@ -153,7 +177,14 @@ class FloatingTypesTest extends EngineFixture {
                 new IdEmbedding.Builder().setDictionarySize(ROWS).setEmbeddingSize(4).build(),
                 manager.arange(ROWS).reshape(ROWS, 1)))) {
       String name = each.getKey().getClass().getSimpleName();
-      assertLearns(name, type, each.getKey(), Loss.softmaxCrossEntropyLoss(), adam(), each.getValue(), classes(DataType.FLOAT32));
+      assertLearns(
+          name,
+          type,
+          each.getKey(),
+          Loss.softmaxCrossEntropyLoss(),
+          adam(),
+          each.getValue(),
+          classes(DataType.FLOAT32));
     }
   }
 

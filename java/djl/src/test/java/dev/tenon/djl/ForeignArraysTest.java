@@ -9,8 +9,11 @@ import ai.djl.ndarray.NDArrays;
 import ai.djl.ndarray.NDList;
 import ai.djl.ndarray.NDManager;
 import ai.djl.ndarray.index.NDIndex;
+import ai.djl.ndarray.types.DataType;
 import ai.djl.ndarray.types.Shape;
+import ai.djl.util.PairList;
 import dev.tenon.Tenon;
+import java.nio.Buffer;
 import java.nio.ByteBuffer;
 import org.junit.jupiter.api.Test;
 
@@ -32,6 +35,11 @@ class ForeignArraysTest extends EngineFixture {
     @Override
     public ByteBuffer toByteBuffer(boolean tryDirect) {
       return bytes.duplicate().order(bytes.order());
+    }
+
+    @Override
+    public void set(Buffer data) {
+      bytes.duplicate().put((ByteBuffer) data);
     }
 
     @Override
@@ -81,6 +89,22 @@ class ForeignArraysTest extends EngineFixture {
     x.add(foreign).close();
     x.muli(foreign);
     assertEquals(before, Tenon.liveArrays());
+  }
+
+  @Test
+  void aForeignArrayReceivesValuesInItsOwnType() {
+    NDArray target = new Foreign(vector(0, 0));
+    manager.create(new int[] {-1, 2}).copyTo(target);
+    assertHolds(target, -1, 2);
+    manager.invoke("abs", new NDArray[] {vector(-3, 4)}, new NDArray[] {target}, new PairList<>());
+    assertHolds(target, 3, 4);
+  }
+
+  @Test
+  void sixteenBitFloatsComeInTheDirectBufferThatOnnxRuntimeNeeds() {
+    ByteBuffer half = vector(1).toType(DataType.FLOAT16, false).toByteBuffer();
+    assertTrue(half.isDirect());
+    assertEquals(0x3c00, half.getShort());
   }
 
   @Test

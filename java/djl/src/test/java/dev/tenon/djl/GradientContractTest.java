@@ -209,7 +209,6 @@ class GradientContractTest extends EngineFixture {
       first.close();
       assertFails(IllegalStateException.class, GradientContractTest::newCollector, "already open");
       NDArray y = variable(1).square();
-      assertFails(IllegalStateException.class, () -> first.backward(y), "closed");
       second.backward(y);
     }
   }
