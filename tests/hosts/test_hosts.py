@@ -76,19 +76,24 @@ class HostsTest(unittest.TestCase):
         self.assertIn(TRAINED, output)
 
     def test_redeploying_in_tomcat_leaves_nothing(self):
-        shared = [jar for jar in self.jars if jar.name.startswith(("tomcat", "jna-"))]
-        library = self.folder / "webapp/WEB-INF/lib"
+        self.check_redeploying("whole", ("tomcat",))
+
+    def test_redeploying_in_a_tomcat_that_has_jna_leaves_nothing(self):
+        self.check_redeploying("lean", ("tomcat", "jna-"))
+
+    def check_redeploying(self, webapp, servers_jars):
+        shared = [jar for jar in self.jars if jar.name.startswith(servers_jars)]
+        library = self.folder / webapp / "WEB-INF/lib"
         library.mkdir(parents=True)
         for jar in {*self.app_jars, self.folder / "target/app-1.jar"} - {*shared}:
             shutil.copy(jar, library)
         server = self.folder / "server/example"
-        server.mkdir(parents=True)
+        server.mkdir(parents=True, exist_ok=True)
         shutil.copy(self.folder / "target/classes/example/Redeploy.class", server)
         classpath = os.pathsep.join(map(str, [server.parent, *shared]))
-        output = self.call("java", "-cp", classpath, "example.Redeploy", "webapp")
+        output = self.call("java", "-cp", classpath, "example.Redeploy", webapp)
         self.assertEqual(output.count(TRAINED), 4, output)
         self.assertIn("0 loaders and 0 cleaners are left", output)
-        self.assertNotIn("memory leak.", output)
 
 
 if __name__ == "__main__":

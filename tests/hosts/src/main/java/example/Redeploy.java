@@ -14,13 +14,16 @@ import org.apache.catalina.startup.Tomcat;
 /** Deploys a folder in Tomcat several times, and tells what is left of it afterwards. */
 public final class Redeploy {
   private static final int DEPLOYMENTS = 4;
-  private static final int COLLECTIONS = 30;
+
+  /** JNA's own thread lingers for half a minute. */
+  private static final int COLLECTIONS = 90;
 
   private Redeploy() {}
 
   /** The argument is the folder. */
   public static void main(String[] args) throws Exception {
     Tomcat tomcat = new Tomcat();
+    tomcat.getHost();
     tomcat.setPort(0);
     tomcat.getConnector().setProperty("address", "127.0.0.1");
     tomcat.start();
@@ -30,7 +33,7 @@ public final class Redeploy {
     }
     for (int i = 0; i < COLLECTIONS && leftOf(loaders) + cleaners() > 0; i++) {
       System.gc();
-      Thread.sleep(200);
+      Thread.sleep(1000);
     }
     System.out.println(leftOf(loaders) + " loaders and " + cleaners() + " cleaners are left");
     tomcat.stop();
@@ -54,10 +57,10 @@ public final class Redeploy {
     return loaders.stream().filter(loader -> loader.get() != null).count();
   }
 
-  /** Tenon's only Java thread is that of a {@link java.lang.ref.Cleaner}. */
+  /** The only Java threads that Tenon and JNA start are cleaners. */
   private static long cleaners() {
     return Thread.getAllStackTraces().keySet().stream()
-        .filter(thread -> thread.getName().startsWith("Cleaner-"))
+        .filter(thread -> thread.getName().matches("Cleaner-.*|JNA Cleaner"))
         .count();
   }
 }

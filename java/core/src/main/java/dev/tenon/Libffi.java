@@ -87,9 +87,6 @@ final class Libffi implements InvocationHandler {
   }
 
   private static final class Function {
-    /** JNA closes a library that nothing refers to. */
-    final NativeLibrary library;
-
     final long address;
     final long signature;
     final boolean givesInt;
@@ -98,7 +95,6 @@ final class Libffi implements InvocationHandler {
       if (method.getParameterCount() > ThreadMemory.SLOTS) {
         throw new InternalException(method.getName() + " has too many parameters");
       }
-      this.library = library;
       address = Pointer.nativeValue(library.getFunction(method.getName()));
       signature = signature(method.getReturnType(), method.getParameterTypes());
       givesInt = method.getReturnType() == int.class;

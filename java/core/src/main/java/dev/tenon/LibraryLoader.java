@@ -164,7 +164,7 @@ final class LibraryLoader {
         platform().startsWith("windows") ? Map.of() : Map.of(Library.OPTION_OPEN_FLAGS, RTLD_NOW);
     try {
       NativeLibrary library = NativeLibrary.getInstance(name, options);
-      bindOrClose(library);
+      bindAndClose(library);
       loadedFrom = library.getFile() == null ? name : library.getFile().getPath();
       return true;
     } catch (UnsatisfiedLinkError e) {
@@ -176,7 +176,7 @@ final class LibraryLoader {
 
   @SuppressWarnings(
       "deprecation") // dispose() also exists in the older JNA that a notebook may hold
-  private static void bindOrClose(NativeLibrary library) {
+  private static void bindAndClose(NativeLibrary library) {
     try {
       int version = library.getFunction("tn_abi_version").invokeInt(new Object[0]);
       if (version < CApi.ABI_VERSION) {
@@ -184,9 +184,10 @@ final class LibraryLoader {
             "it has ABI version " + version + ", and this jar needs " + CApi.ABI_VERSION);
       }
       CApi.bind(library);
-    } catch (UnsatisfiedLinkError e) {
+    } finally {
+      // The library pins itself in memory. While JNA has it open, JNA runs a thread that would keep
+      // a server from unloading the application.
       library.dispose();
-      throw e;
     }
   }
 
