@@ -15,9 +15,6 @@ final class Selection {
 
   /** The entries where a mask of any dtype, over the axes from {@code axis} on, is not zero. */
   static NDArray masked(NDArray x, NDArray mask, int axis) {
-    if (x.rank() == 0 && mask.rank() == 0) {
-      return masked(op("reshape", x, 1), op("reshape", mask, 1), axis);
-    }
     return op("index", x, List.of(asMask(mask)), Shapes.axis("booleanMask", x, axis));
   }
 

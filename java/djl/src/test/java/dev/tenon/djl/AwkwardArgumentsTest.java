@@ -49,7 +49,7 @@ class AwkwardArgumentsTest extends EngineFixture {
       assertHolds(x.countNonzero(axis), SCALAR, 1);
       assertHolds(x.normalize(2, axis), SCALAR, 1);
       assertHolds(x.argSort(axis), SCALAR, 0);
-      assertHolds(x.booleanMask(manager.create(true), axis), new Shape(1), 3);
+      assertRefused(() -> x.booleanMask(manager.create(true), axis), "booleanMask");
     }
     assertHolds(x.split(new long[0]).singletonOrThrow(), SCALAR, 3);
     assertRefused(() -> x.sum(new int[] {1}), "axis 1");
