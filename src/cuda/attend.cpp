@@ -3,6 +3,8 @@
 //
 // The queries of all the heads that share their keys count as the rows of one matrix, so every
 // operand is a stack of matrices, with one for each head of keys in the batch.
+//
+// Under mixed precision, cuDNN's fused kernels are asked first.
 #include "array/families/attend.h"
 
 #include "array/compute.h"
@@ -224,11 +226,22 @@ class BlockedAttention {
   int64_t block_heads_ = 0;
 };
 
+// Verify mode holds a kernel to float32's rounding, and the CPU's normalisers.
+bool may_fuse(const AttentionTerms& terms) {
+  return terms.settings.may_round_weights && !is_on(Switch::kVerify);
+}
+
 Attended run_attend(CudaBackend& device, const family::Attend& call) {
+  if (may_fuse(call.terms)) {
+    if (auto fused = device.tensor_cores().attend(call.terms)) return std::move(*fused);
+  }
   return BlockedAttention(device, call.terms, call.dtype).forward();
 }
 
 AttentionGradients run_attend_grad(CudaBackend& device, const family::AttendGrad& call) {
+  if (may_fuse(call.terms)) {
+    if (auto fused = device.tensor_cores().attend_grad(call)) return std::move(*fused);
+  }
   return BlockedAttention(device, call.terms, call.dtype).backward(call);
 }
 

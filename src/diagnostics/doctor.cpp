@@ -131,8 +131,8 @@ std::vector<std::string> relevant_environment() {
   std::vector<std::string> settings;
   for (const char* name :
        {"TENON_CUDA_PATH", "TENON_CUDA_PATH_ONLY", "TENON_CUDNN", "TENON_TF32",
-        "TENON_TENSOR_CORES", "TENON_GPU_FALLBACK", "TENON_VERIFY", "TENON_CACHE_DIR",
-        "TENON_SYSTEM_ROOT", "CUDA_VISIBLE_DEVICES", "NVIDIA_TF32_OVERRIDE",
+        "TENON_TENSOR_CORES", "TENON_UNORDERED_SUMS", "TENON_GPU_FALLBACK", "TENON_VERIFY",
+        "TENON_CACHE_DIR", "TENON_SYSTEM_ROOT", "CUDA_VISIBLE_DEVICES", "NVIDIA_TF32_OVERRIDE",
         "CUBLAS_EMULATE_SINGLE_PRECISION", "CUBLAS_EMULATE_DOUBLE_PRECISION"}) {
     if (const std::string value = environment(name); !value.empty()) {
       settings.push_back(text(name, "=", printable(value)));

@@ -1,15 +1,18 @@
 #include "diagnostics/known_answers.h"
 
+#include <cmath>
 #include <numeric>
 #include <vector>
 
 #include "array/compute.h"
+#include "array/device_table.h"
 #include "array/families/convolve.h"
 #include "array/families/map.h"
 #include "array/families/matmul.h"
 #include "array/families/reduce.h"
 #include "array/view.h"
 #include "diagnostics/plain_convolution.h"
+#include "math/philox.h"
 #include "math/pointwise.h"
 
 namespace tn {
@@ -54,6 +57,46 @@ void expect(const char* check, const Tensor& result, const Doubles& expected) {
        wanted - expected.begin(), " of ", expected.size(), ": expected ", *wanted, ", actual ",
        static_cast<double>(*got));
 }
+
+void expect_near(const char* check, const Tensor& result, const Tensor& answer) {
+  // Eight roundings of the largest element to bfloat16.
+  constexpr float kTolerance = 0x1p-6F;
+  std::vector<float> actual(answer.size());
+  std::vector<float> expected(answer.size());
+  to_host(actual.data(), cast(result, DType::kFloat32));
+  to_host(expected.data(), answer);
+  const auto [least, most] = std::ranges::minmax(expected);
+  for (size_t i = 0; i < actual.size(); ++i) {
+    if (std::fabs(actual[i] - expected[i]) <= kTolerance * std::max(-least, most)) continue;
+    fail(ErrorKind::kDeviceFailure, check, " gave a wrong result: element ", i, " of ",
+         actual.size(), ": expected ", static_cast<double>(expected[i]), ", actual ",
+         static_cast<double>(actual[i]));
+  }
+}
+
+// The inputs of an attention, which every floating dtype holds exactly.
+class AttentionInputs {
+ public:
+  AttentionInputs(Backend& backend, DType dtype) {
+    const auto [batch, heads, key_heads, steps, width] = kAttentionTrial;
+    for (size_t i = 0; i < tensors_.size(); ++i) {
+      const Dims shape{batch, steps, i == 1 || i == 2 ? key_heads : heads, width};
+      Doubles values(element_count(shape));
+      for (size_t k = 0; k < values.size(); ++k) values[k] = math::philox(i, k).bits[0] % 3 - 1.0;
+      tensors_[i] = view::swap_axes(cast(upload(values, shape, backend), dtype), 1, 2);
+    }
+  }
+
+  // The scale makes a few keys stand out for each query.
+  AttentionTerms terms() const {
+    return {tensors_[0], tensors_[1], tensors_[2], no_mask_, {0.375, kAttentionTrial.steps}};
+  }
+  const Tensor& grad() const { return tensors_[3]; }
+
+ private:
+  std::array<Tensor, 4> tensors_;
+  Tensor no_mask_;
+};
 
 }  // namespace
 
@@ -157,6 +200,40 @@ void check_fast_convolution(Backend& backend, DType dtype, ConvolutionPath forwa
   expect("a convolution's input gradient", grad_x(grads, filters, window, x_shape), answers.grad_x);
   expect("a convolution's weight gradient", grad_weight(grads, images, window, weight_shape),
          answers.grad_weight);
+}
+
+void check_fast_attention(Backend& backend, DType dtype, AttentionPath forward) {
+  Backend& cpu = backend_for(Device::cpu());
+  const Attended answer =
+      cpu.run(family::Attend{AttentionInputs(cpu, DType::kFloat32).terms(), DType::kFloat32});
+  const AttentionInputs inputs(backend, dtype);
+  const Attended result = forward(inputs.terms());
+  expect_near("an attention", result.y, answer.y);
+
+  // The plain gradient has to be able to work from the normalisers.
+  const AttentionInputs plain(cpu, DType::kFloat32);
+  const auto of_values = [&](const Tensor& normalizers) {
+    return cpu.run(family::AttendGrad{plain.grad(), answer.y, normalizers, plain.terms()}).values;
+  };
+  expect_near("an attention's statistics", of_values(row_major(transfer(result.normalizers, cpu))),
+              of_values(answer.normalizers));
+}
+
+void check_fast_attention_gradient(
+    Backend& backend, DType dtype, AttentionPath forward,
+    FunctionRef<AttentionGradients(const family::AttendGrad&)> backward) {
+  Backend& cpu = backend_for(Device::cpu());
+  const AttentionInputs plain(cpu, DType::kFloat32);
+  const Attended saved = cpu.run(family::Attend{plain.terms(), DType::kFloat32});
+  const AttentionGradients answer =
+      cpu.run(family::AttendGrad{plain.grad(), saved.y, saved.normalizers, plain.terms()});
+  const AttentionInputs inputs(backend, dtype);
+  const Attended made = forward(inputs.terms());
+  const AttentionGradients result =
+      backward({inputs.grad(), made.y, made.normalizers, inputs.terms()});
+  expect_near("an attention's gradient for queries", result.queries, answer.queries);
+  expect_near("an attention's gradient for keys", result.keys, answer.keys);
+  expect_near("an attention's gradient for values", result.values, answer.values);
 }
 
 }  // namespace tn

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "array/backend.h"
+#include "array/families/attend.h"
 #include "array/families/window.h"
 #include "base/function_ref.h"
 
@@ -28,5 +29,17 @@ using ConvolutionPath = FunctionRef<Tensor(const Tensor& first, const Tensor& se
                                            const Window& window, const Dims& result_shape)>;
 void check_fast_convolution(Backend& backend, DType dtype, ConvolutionPath forward,
                             ConvolutionPath grad_x, ConvolutionPath grad_weight);
+
+// A softmax is never exact, so these two allow for the rounding of its weights to 16 bits, and take
+// their answers from the CPU's kernels. The heads are interleaved.
+struct AttentionTrial {
+  int64_t batch, heads, key_heads, steps, width;
+};
+inline constexpr AttentionTrial kAttentionTrial{2, 4, 2, 128, 64};
+using AttentionPath = FunctionRef<Attended(const AttentionTerms&)>;
+void check_fast_attention(Backend& backend, DType dtype, AttentionPath forward);
+void check_fast_attention_gradient(
+    Backend& backend, DType dtype, AttentionPath forward,
+    FunctionRef<AttentionGradients(const family::AttendGrad&)> backward);
 
 }  // namespace tn

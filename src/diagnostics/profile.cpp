@@ -43,6 +43,7 @@ struct Records {
   Clock::time_point started;
   Clock::time_point stopped;
   std::map<Activity, Total> totals;
+  std::map<Activity, Total> gpu_kernels;
   std::vector<TracedCall> calls;
   size_t kernels = 0;  // in all the calls
 };
@@ -82,6 +83,25 @@ std::string table_row(std::string name, std::initializer_list<std::string> cells
   return name + "\n";
 }
 
+// Appends the rows, the most costly first, and gives their sum.
+Total append_table(std::string& table, const char* heading,
+                   const std::map<Activity, Total>& totals) {
+  std::vector<std::pair<Activity, Total>> rows(totals.begin(), totals.end());
+  std::ranges::stable_sort(rows, std::greater<>(), [](const auto& row) { return row.second.time; });
+  Total sum;
+  for (const auto& [activity, total] : rows) sum = {sum.calls + total.calls, sum.time + total.time};
+
+  table += table_row(heading, {"calls", "total ms", "us a call", "share"});
+  for (const auto& [activity, total] : rows) {
+    const int64_t time = total.time.count();
+    table += table_row(
+        name_of(activity),
+        {text(total.calls), fixed_point(time / 1000, 3), fixed_point(time / total.calls / 100, 1),
+         fixed_point(1000 * time / std::max<int64_t>(sum.time.count(), 1), 1) + "%"});
+  }
+  return sum;
+}
+
 // Kernels are arguments of their op's event, so that the events stay one for each op.
 std::string kernels_argument(const TracedCall& call, Clock::time_point origin) {
   std::string list;
@@ -114,6 +134,7 @@ void start() {
   Records& all = records();
   const std::lock_guard lock(all.mutex);
   all.totals.clear();
+  all.gpu_kernels.clear();
   all.calls.clear();
   all.kernels = 0;
   all.started = Clock::now();
@@ -129,24 +150,14 @@ void stop() {
 std::string report() {
   Records& all = records();
   const std::lock_guard lock(all.mutex);
-  std::vector<std::pair<Activity, Total>> rows(all.totals.begin(), all.totals.end());
-  std::ranges::stable_sort(rows, std::greater<>(), [](const auto& row) { return row.second.time; });
-  Total sum;
-  for (const auto& [activity, total] : rows) sum = {sum.calls + total.calls, sum.time + total.time};
-
-  std::string table = table_row("op", {"calls", "total ms", "us a call", "share"});
-  for (const auto& [activity, total] : rows) {
-    const int64_t time = total.time.count();
-    table += table_row(
-        name_of(activity),
-        {text(total.calls), fixed_point(time / 1000, 3), fixed_point(time / total.calls / 100, 1),
-         fixed_point(1000 * time / std::max<int64_t>(sum.time.count(), 1), 1) + "%"});
-  }
+  std::string table;
+  const Total sum = append_table(table, "op", all.totals);
   const Nanoseconds elapsed = (is_running() ? Clock::now() : all.stopped) - all.started;
   table += text(sum.calls, " calls took ", fixed_point(sum.time.count() / 1000, 3), " ms of the ",
                 fixed_point(elapsed.count() / 1000, 3), " ms profiled.\n");
   if (sum.calls > std::ssize(all.calls))
     table += text("The trace holds the first ", all.calls.size(), " of them.\n");
+  if (!all.gpu_kernels.empty()) append_table(table += "\n", "GPU kernel", all.gpu_kernels);
   return table;
 }
 
@@ -183,6 +194,14 @@ void start_from_environment() {
 void note_kernel(const char* name, Clock::time_point start) {
   if (open_kernels == nullptr || open_kernels->size() == kMostTracedCalls) return;
   open_kernels->push_back({name, start, Clock::now() - start});
+}
+
+void note_gpu_kernel(const char* name, Clock::time_point start) {
+  const Nanoseconds duration = Clock::now() - start;
+  Records& all = records();
+  const std::lock_guard lock(all.mutex);
+  Total& total = all.gpu_kernels[{name, false}];
+  total = {total.calls + 1, total.time + duration};
 }
 
 Span::Span(const char* op, bool is_gradient, std::string arrays)

@@ -18,7 +18,7 @@ inline bool is_running() { return is_profiling.load(std::memory_order_relaxed); 
 void start();
 void stop();
 
-// A table of the ops, the most costly first.
+// A table of the ops, the most costly first, and one of the kernels if any ran on a GPU.
 std::string report();
 // `path` is UTF-8.
 void write_trace(const std::string& path);
@@ -35,6 +35,9 @@ struct TimedKernel {
 // Lists a kernel call that has just returned under the op that this thread is running, if any.
 // `name` lives as long as the process.
 void note_kernel(const char* name, std::chrono::steady_clock::time_point start);
+
+// Counts a launch that has just ended on a GPU. `name` lives as long as the process.
+void note_gpu_kernel(const char* name, std::chrono::steady_clock::time_point start);
 
 // Times its own life, as one call of an op or of its gradient. Make one only while running.
 class Span {

@@ -15,6 +15,8 @@ struct AttentionSettings {
   // ordered as (query, head of the whole batch, key), with the keys rounded up to an even number.
   double dropout = 0;
   Generator::State draws = {};
+  // Whether the softmax's weights may be rounded to the operands' 16 bits, as fused kernels do.
+  bool may_round_weights = false;
 };
 
 // Queries are (..., heads, steps, width). Keys and values have the same leading axes, though

@@ -24,6 +24,7 @@ using Descriptor = void*;
   X(kUsesWinograd, CUDNN_NUMERICAL_NOTE_WINOGRAD, 5)                                     \
   X(kOfHandle, CUDNN_TYPE_HANDLE, 0)                                                     \
   X(kOfDataType, CUDNN_TYPE_DATA_TYPE, 1)                                                \
+  X(kOfBool, CUDNN_TYPE_BOOLEAN, 2)                                                      \
   X(kOfInt64, CUDNN_TYPE_INT64, 3)                                                       \
   X(kOfFloat, CUDNN_TYPE_FLOAT, 4)                                                       \
   X(kOfPointer, CUDNN_TYPE_VOID_PTR, 6)                                                  \
@@ -84,11 +85,33 @@ using Descriptor = void*;
   X(kSizes, CUDNN_ATTR_TENSOR_DIMENSIONS, 902)                                           \
   X(kStrides, CUDNN_ATTR_TENSOR_STRIDES, 903)                                            \
   X(kTensorId, CUDNN_ATTR_TENSOR_UNIQUE_ID, 906)                                         \
+  X(kIsOnHost, CUDNN_ATTR_TENSOR_IS_BY_VALUE, 908)                                       \
   X(kPackIds, CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, 1000)                                  \
   X(kPackPointers, CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, 1001)                          \
   X(kPackWorkspace, CUDNN_ATTR_VARIANT_PACK_WORKSPACE, 1003)                             \
   X(kNumericalNotes, CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, 1303)                             \
   X(kBehaviorNotes, CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, 1305)
+
+// The forward ones are there from 9.13 on, and the others from 9.17.
+#define TN_CUDNN_ATTENTION_CONSTANTS(X)                                  \
+  X(kAttentionKind, CUDNN_BACKEND_OPERATION_SDPA_FWD_DESCRIPTOR, 41)     \
+  X(kAttentionGradKind, CUDNN_BACKEND_OPERATION_SDPA_BWD_DESCRIPTOR, 43) \
+  X(kAttentionQueries, CUDNN_ATTR_OPERATION_SDPA_FWD_QDESC, 2800)        \
+  X(kAttentionKeys, CUDNN_ATTR_OPERATION_SDPA_FWD_KDESC, 2801)           \
+  X(kAttentionValues, CUDNN_ATTR_OPERATION_SDPA_FWD_VDESC, 2802)         \
+  X(kAttentionResult, CUDNN_ATTR_OPERATION_SDPA_FWD_ODESC, 2803)         \
+  X(kAttentionStatistics, CUDNN_ATTR_OPERATION_SDPA_FWD_STATSDESC, 2804) \
+  X(kAttentionScale, CUDNN_ATTR_OPERATION_SDPA_FWD_SCALEDESC, 2805)      \
+  X(kGradQueries, CUDNN_ATTR_OPERATION_SDPA_BWD_QDESC, 2851)             \
+  X(kGradKeys, CUDNN_ATTR_OPERATION_SDPA_BWD_KDESC, 2852)                \
+  X(kGradValues, CUDNN_ATTR_OPERATION_SDPA_BWD_VDESC, 2853)              \
+  X(kGradResult, CUDNN_ATTR_OPERATION_SDPA_BWD_ODESC, 2854)              \
+  X(kGradStatistics, CUDNN_ATTR_OPERATION_SDPA_BWD_STATSDESC, 2855)      \
+  X(kGradScale, CUDNN_ATTR_OPERATION_SDPA_BWD_SCALEDESC, 2856)           \
+  X(kGradOfQueries, CUDNN_ATTR_OPERATION_SDPA_BWD_DQDESC, 2859)          \
+  X(kGradOfKeys, CUDNN_ATTR_OPERATION_SDPA_BWD_DKDESC, 2860)             \
+  X(kGradOfValues, CUDNN_ATTR_OPERATION_SDPA_BWD_DVDESC, 2861)           \
+  X(kGradOfResult, CUDNN_ATTR_OPERATION_SDPA_BWD_DODDESC, 2862)
 
 #define TN_CUDNN_GRAPH_FUNCTIONS(X)                                                     \
   X(cudnnBackendCreateDescriptor, Status, (int, Descriptor*))                           \
@@ -99,6 +122,7 @@ using Descriptor = void*;
   X(cudnnBackendExecute, Status, (Handle, Descriptor, Descriptor))
 
 TN_CUDNN_GRAPH_CONSTANTS(TN_DECLARE_CONSTANT)
+TN_CUDNN_ATTENTION_CONSTANTS(TN_DECLARE_CONSTANT)
 
 struct GraphApi {
   TN_CUDNN_GRAPH_FUNCTIONS(TN_DECLARE_FUNCTION)

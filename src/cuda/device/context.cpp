@@ -1,5 +1,7 @@
 #include "cuda/device/context.h"
 
+#include "diagnostics/profile.h"
+
 #ifndef _WIN32
 #include <pthread.h>
 #endif
@@ -58,6 +60,14 @@ Context::Current::~Current() {
   } catch (const std::bad_alloc&) {
     context_.has_failed_ = true;
   }
+}
+
+void Context::note_launch(const char* kernel) {
+  last_launch_.store(kernel, std::memory_order_relaxed);
+  if (!profile::is_running()) return;
+  const auto start = std::chrono::steady_clock::now();
+  check(driver_.cuStreamSynchronize(stream_), kernel);
+  profile::note_gpu_kernel(kernel, start);
 }
 
 void Context::throw_for(driver::Status status, const char* call) {

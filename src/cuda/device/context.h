@@ -84,7 +84,8 @@ class Context {
   void wait() { check(driver_.cuStreamSynchronize(stream_), "waiting for queued work"); }
 
   // The name lives as long as the process.
-  void note_launch(const char* kernel) { last_launch_.store(kernel, std::memory_order_relaxed); }
+  // Under the profiler, this waits for the kernel and times it.
+  void note_launch(const char* kernel);
 
  private:
   [[noreturn]] void throw_for(driver::Status status, const char* call);

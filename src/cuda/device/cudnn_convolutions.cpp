@@ -191,7 +191,7 @@ std::optional<GraphPlan>& CudnnConvolutions::graph_plan(ConvolutionPass pass,
   }
   std::optional<GraphPlan>& plan = graph_plans_[key];
   try {
-    plan.emplace(*cudnn_, GraphTarget{handle_, nullptr, workspace_.cap()}, pass, geometry);
+    plan.emplace(plan_convolution(*cudnn_, {handle_, nullptr, workspace_.cap()}, pass, geometry));
   } catch (const Error& refusal) {
     log(LogLevel::kDebug, "cuDNN's graph API declines a convolution: ", refusal.what());
   }
@@ -217,7 +217,8 @@ Tensor CudnnConvolutions::run_graph(const ConvolutionCall& call) {
   context_.flush();
   for (int attempt = 0; attempt < 2 && has_room_for(plan->workspace()); ++attempt) {
     try {
-      plan->execute(handle_, tensors, workspace_.data());
+      void* const pointers[] = {tensors.x.data(), tensors.weight.data(), tensors.y.data()};
+      plan->execute(handle_, pointers, workspace_.data());
       ++runs_;
       context_.note_launch("a cuDNN convolution");
       return result;

@@ -5,7 +5,7 @@
 
 #include "array/families/window.h"
 #include "cuda/device/context.h"
-#include "cuda/device/cudnn_graph.h"
+#include "cuda/device/convolution_graph.h"
 #include "cuda/device/workspace.h"
 
 namespace tn::cuda {

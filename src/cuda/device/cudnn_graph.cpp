@@ -5,26 +5,9 @@
 namespace tn::cuda {
 namespace {
 
-constexpr std::array<int64_t, 3> kTensorIds{'x', 'w', 'y'};
-
 constexpr uint64_t kForbiddenNotes = 1U << cudnn::kNarrowsInputs | 1U << cudnn::kNarrowsSums |
                                      1U << cudnn::kUsesFft | 1U << cudnn::kVaries |
                                      1U << cudnn::kUsesWinograd;
-
-struct OperationNames {
-  int kind, alpha, beta, convolution, weight, x, y;
-};
-
-// In the order of ConvolutionPass.
-constexpr std::array<OperationNames, 3> kOperations{{
-    {cudnn::kForwardKind, cudnn::kForwardAlpha, cudnn::kForwardBeta, cudnn::kForwardConvolution,
-     cudnn::kForwardWeight, cudnn::kForwardX, cudnn::kForwardY},
-    {cudnn::kGradXKind, cudnn::kGradXAlpha, cudnn::kGradXBeta, cudnn::kGradXConvolution,
-     cudnn::kGradXWeight, cudnn::kGradXX, cudnn::kGradXY},
-    {cudnn::kGradWeightKind, cudnn::kGradWeightAlpha, cudnn::kGradWeightBeta,
-     cudnn::kGradWeightConvolution, cudnn::kGradWeightWeight, cudnn::kGradWeightX,
-     cudnn::kGradWeightY},
-}};
 
 // As a mask.
 uint64_t notes_of(const GraphDescriptor& engine, int attribute, int type) {
@@ -63,11 +46,11 @@ int64_t GraphDescriptor::read(int attribute, int type, int64_t room, void* value
 
 void GraphDescriptor::finalize() const { check(cudnn_->cudnnBackendFinalize(get())); }
 
-GraphPlan::GraphPlan(const Cudnn& cudnn, const GraphTarget& target, ConvolutionPass pass,
-                     const ConvolutionGeometry& geometry)
-    : cudnn_(&cudnn) {
+GraphPlan::GraphPlan(const Cudnn& cudnn, const GraphTarget& target, Compiling compiling,
+                     FunctionRef<GraphDescriptor(GraphPlan&)> describe)
+    : cudnn_(&cudnn), compiling_(compiling) {
   GraphDescriptor graph(cudnn, cudnn::kGraphKind);
-  graph.set(cudnn::kGraphOperations, cudnn::kOfDescriptor, describe_operation(pass, geometry));
+  graph.set(cudnn::kGraphOperations, cudnn::kOfDescriptor, keep(describe(*this)));
   if (target.handle != nullptr) graph.set(cudnn::kGraphHandle, cudnn::kOfHandle, target.handle);
   auto* const finished = keep(std::move(graph));
   if (!choose(target, finished, cudnn::kBestFirst) &&
@@ -81,60 +64,33 @@ cudnn::Descriptor GraphPlan::keep(GraphDescriptor descriptor) {
   return parts_.emplace_front(std::move(descriptor)).get();
 }
 
-cudnn::Descriptor GraphPlan::describe_tensor(const ConvolutionGeometry& geometry,
-                                             const ConvolutionGeometry::Shape& shape, int64_t id) {
-  std::array<int64_t, 5> sizes{};
-  std::array<int64_t, 5> strides{0, 1};
-  std::ranges::copy(shape, sizes.begin());
-  strides[0] = sizes[1];
-  for (int axis = geometry.rank - 1; axis >= 2; --axis) {
-    strides[axis] = strides[0];
-    strides[0] *= sizes[axis];
+GraphDescriptor GraphPlan::new_tensor(DType dtype, const Dims& shape, const Dims& order) {
+  Dims strides(shape.size(), 1);
+  for (int i = order.size() - 1; i > 0; --i) {
+    strides[order[i - 1]] = strides[order[i]] * shape[order[i]];
   }
   int type = cudnn::kFloat;
-  if (geometry.dtype == DType::kFloat16) type = cudnn::kHalf;
-  if (geometry.dtype == DType::kBfloat16) type = cudnn::kBfloat16;
+  if (dtype == DType::kFloat16) type = cudnn::kHalf;
+  if (dtype == DType::kBfloat16) type = cudnn::kBfloat16;
   GraphDescriptor tensor(*cudnn_, cudnn::kTensorKind);
   tensor.set(cudnn::kDataType, cudnn::kOfDataType, type);
-  tensor.set(cudnn::kSizes, cudnn::kOfInt64, geometry.rank, sizes.data());
-  tensor.set(cudnn::kStrides, cudnn::kOfInt64, geometry.rank, strides.data());
-  tensor.set(cudnn::kTensorId, cudnn::kOfInt64, id);
+  tensor.set(cudnn::kSizes, cudnn::kOfInt64, shape.size(), &shape[0]);
+  tensor.set(cudnn::kStrides, cudnn::kOfInt64, shape.size(), &strides[0]);
+  tensor.set(cudnn::kTensorId, cudnn::kOfInt64, ids_.emplace_back(std::ssize(ids_) + 1));
+  return tensor;
+}
+
+cudnn::Descriptor GraphPlan::add_tensor(DType dtype, const Dims& shape, const Dims& order) {
+  GraphDescriptor tensor = new_tensor(dtype, shape, order);
   tensor.set(cudnn::kAlignment, cudnn::kOfInt64, int64_t{kVectorBytes});
   return keep(std::move(tensor));
 }
 
-// cuDNN infers the groups from the channels.
-cudnn::Descriptor GraphPlan::describe_window(const ConvolutionGeometry& geometry) {
-  const int64_t axes = geometry.rank - 2;
-  GraphDescriptor window(*cudnn_, cudnn::kConvolutionKind);
-  const auto set_each_axis = [&](int attribute, const ConvolutionGeometry::PerAxis& values) {
-    const std::array<int64_t, 3> wide{values[0], values[1], values[2]};
-    window.set(attribute, cudnn::kOfInt64, axes, wide.data());
-  };
-  window.set(cudnn::kSumType, cudnn::kOfDataType, cudnn::kFloat);
-  window.set(cudnn::kMode, cudnn::kOfConvolutionMode, cudnn::kCrossCorrelation);
-  window.set(cudnn::kSpatialAxes, cudnn::kOfInt64, axes);
-  set_each_axis(cudnn::kPaddingBefore, geometry.padding);
-  set_each_axis(cudnn::kPaddingAfter, geometry.padding);
-  set_each_axis(cudnn::kDilation, geometry.dilation);
-  set_each_axis(cudnn::kStride, geometry.stride);
-  return keep(std::move(window));
-}
-
-cudnn::Descriptor GraphPlan::describe_operation(ConvolutionPass pass,
-                                                const ConvolutionGeometry& geometry) {
-  const OperationNames& names = kOperations[static_cast<size_t>(pass)];
-  GraphDescriptor operation(*cudnn_, names.kind);
-  const auto link = [&](int attribute, cudnn::Descriptor part) {
-    operation.set(attribute, cudnn::kOfDescriptor, part);
-  };
-  link(names.x, describe_tensor(geometry, geometry.x, kTensorIds[0]));
-  link(names.weight, describe_tensor(geometry, geometry.weight, kTensorIds[1]));
-  link(names.y, describe_tensor(geometry, geometry.y, kTensorIds[2]));
-  link(names.convolution, describe_window(geometry));
-  operation.set(names.alpha, cudnn::kOfFloat, 1.0F);
-  operation.set(names.beta, cudnn::kOfFloat, 0.0F);
-  return keep(std::move(operation));
+cudnn::Descriptor GraphPlan::add_host_float() {
+  GraphDescriptor tensor = new_tensor(DType::kFloat32, {1, 1, 1, 1}, row_major_order(4));
+  tensor.set(cudnn::kAlignment, cudnn::kOfInt64, int64_t{sizeof(float)});
+  tensor.set(cudnn::kIsOnHost, cudnn::kOfBool, true);
+  return keep(std::move(tensor));
 }
 
 bool GraphPlan::choose(const GraphTarget& target, cudnn::Descriptor graph, int mode) try {
@@ -168,7 +124,8 @@ bool GraphPlan::adopt(const GraphTarget& target, GraphDescriptor& configuration)
   configuration.read(cudnn::kEngine, cudnn::kOfDescriptor, 1, &place);
   notes_ = notes_of(engine, cudnn::kNumericalNotes, cudnn::kOfNumericalNote);
   const uint64_t habits = notes_of(engine, cudnn::kBehaviorNotes, cudnn::kOfBehaviorNote);
-  if ((notes_ & kForbiddenNotes) != 0 || (habits & 1U << cudnn::kCompiledAtRunTime) != 0)
+  const bool is_compiled = (habits & 1U << cudnn::kCompiledAtRunTime) != 0;
+  if ((notes_ & kForbiddenNotes) != 0 || (is_compiled && compiling_ == Compiling::kForbidden))
     return false;
 
   GraphDescriptor plan(*cudnn_, cudnn::kPlanKind);
@@ -188,12 +145,11 @@ bool GraphPlan::adopt(const GraphTarget& target, GraphDescriptor& configuration)
   return false;
 }
 
-void GraphPlan::execute(cudnn::Handle handle, const ConvolutionTensors& tensors,
+void GraphPlan::execute(cudnn::Handle handle, std::span<void* const> pointers,
                         void* workspace) const {
-  const std::array<void*, 3> pointers{tensors.x.data(), tensors.weight.data(), tensors.y.data()};
   const GraphDescriptor pack(*cudnn_, cudnn::kPackKind);
-  pack.set(cudnn::kPackIds, cudnn::kOfInt64, kTensorIds.size(), kTensorIds.data());
-  pack.set(cudnn::kPackPointers, cudnn::kOfPointer, pointers.size(), pointers.data());
+  pack.set(cudnn::kPackIds, cudnn::kOfInt64, std::ssize(ids_), ids_.data());
+  pack.set(cudnn::kPackPointers, cudnn::kOfPointer, std::ssize(pointers), pointers.data());
   pack.set(cudnn::kPackWorkspace, cudnn::kOfPointer, workspace);
   pack.finalize();
   const cudnn::Status status =

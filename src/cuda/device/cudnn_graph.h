@@ -1,9 +1,9 @@
-// One pass of a channels-last convolution, planned through cuDNN's graph API.
+// Graphs of one operation, planned through cuDNN's graph API.
 #pragma once
 
 #include <forward_list>
 
-#include "cuda/device/convolution.h"
+#include "base/function_ref.h"
 #include "cuda/device/cudnn_descriptors.h"
 
 namespace tn::cuda {
@@ -39,29 +39,36 @@ struct GraphTarget {
 
 class GraphPlan {
  public:
-  // Takes cuDNN's first choice among the engines that are deterministic, sum the products directly
-  // in float32, and need no compiling. Throws kUnsupported if there is none. Nothing is timed, so
-  // the choice is the same in every run.
-  GraphPlan(const Cudnn& cudnn, const GraphTarget& target, ConvolutionPass pass,
-            const ConvolutionGeometry& geometry);
+  enum class Compiling { kForbidden, kAllowed };
+
+  // `describe` gives the operation, whose parts it adds to the plan.
+  //
+  // This takes cuDNN's first choice among the engines that are deterministic and sum the products
+  // directly in float32. It throws kUnsupported if there is none. Nothing is timed, so the choice
+  // is the same in every run.
+  GraphPlan(const Cudnn& cudnn, const GraphTarget& target, Compiling compiling,
+            FunctionRef<GraphDescriptor(GraphPlan&)> describe);
+
+  // These three are for `describe`. A tensor is dense in that order, and aligned to 16 bytes.
+  cudnn::Descriptor add_tensor(DType dtype, const Dims& shape, const Dims& order);
+  cudnn::Descriptor add_host_float();
+  cudnn::Descriptor keep(GraphDescriptor descriptor);
 
   size_t workspace() const { return workspace_; }
   // What cuDNN says of the engine's arithmetic.
   bool has_note(int note) const { return (notes_ >> note & 1) != 0; }
 
-  // The tensors are channels-last and aligned to 16 bytes. Throws kUnsupported if the call fails.
-  void execute(cudnn::Handle handle, const ConvolutionTensors& tensors, void* workspace) const;
+  // The pointers are in the order in which the tensors were added. Throws kUnsupported on failure.
+  void execute(cudnn::Handle handle, std::span<void* const> pointers, void* workspace) const;
 
  private:
-  cudnn::Descriptor keep(GraphDescriptor descriptor);
-  cudnn::Descriptor describe_tensor(const ConvolutionGeometry& geometry,
-                                    const ConvolutionGeometry::Shape& shape, int64_t id);
-  cudnn::Descriptor describe_window(const ConvolutionGeometry& geometry);
-  cudnn::Descriptor describe_operation(ConvolutionPass pass, const ConvolutionGeometry& geometry);
+  GraphDescriptor new_tensor(DType dtype, const Dims& shape, const Dims& order);
   bool choose(const GraphTarget& target, cudnn::Descriptor graph, int mode);
   bool adopt(const GraphTarget& target, GraphDescriptor& configuration);
 
   const Cudnn* cudnn_;
+  Compiling compiling_;
+  std::vector<int64_t> ids_;
   // Each may point to earlier ones, so the last made, which is the plan, is in front and goes
   // first.
   std::forward_list<GraphDescriptor> parts_;

@@ -20,6 +20,7 @@ class FastPath {
   // The first call waits for the card and runs `prove`, which throws if the path is not sound.
   bool is_proven(Backend& backend, FunctionRef<void()> prove);
 
+  bool is_untried() const { return state_ == State::kUntried; }
   const std::string& name() const { return name_; }
   // "on", "untried", "unavailable: REASON" or "failed: REASON"
   std::string status();

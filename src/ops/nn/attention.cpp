@@ -6,6 +6,7 @@
 #include "array/view.h"
 #include "autograd/composite.h"
 #include "autograd/conversions.h"
+#include "dispatch/precision.h"
 #include "dispatch/registry.h"
 #include "ops/core/pointwise.h"
 #include "ops/core/promotion.h"
@@ -97,6 +98,7 @@ Value attention(const Value& query, const Value& key, const Value& value, const 
   AttentionSettings settings{
       scale.value_or(1 / std::sqrt(static_cast<double>(std::max<int64_t>(query.shape.back(), 1)))),
       causal ? std::clamp(causal_offset, -query.shape[step_axis], keys) : keys, dropout};
+  settings.may_round_weights = MixedPrecisionScope::is_on();
   if (dropout > 0) settings.draws = generator.advance(attention_draws(query.shape, key.shape));
   return attend(inputs, settings, dtype);
 }

@@ -41,10 +41,10 @@ on_simulator(random_calls "TENON_VERIFY=1;${strict}" tenon_random_calls)
 
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 foreach(topic back_end finding explaining tensor_cores vector_kernels transformer_kernels
-              mixed_precision update_queue)
+              mixed_precision update_queue fused_attention)
   add_test(NAME gpu.${topic} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${topic}.py)
   set_tests_properties(gpu.${topic} PROPERTIES ENVIRONMENT
                        "TENON_BUILD=${PROJECT_BINARY_DIR};${python_path}")
 endforeach()
-set_tests_properties(gpu.vector_kernels gpu.transformer_kernels gpu.mixed_precision PROPERTIES
-                     LABELS slow)
+set_tests_properties(gpu.vector_kernels gpu.transformer_kernels gpu.mixed_precision
+                     gpu.fused_attention PROPERTIES LABELS slow)

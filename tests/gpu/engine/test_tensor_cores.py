@@ -49,7 +49,8 @@ class TensorCoreTest(Stage):
                 plans = Simulator().count("cublasLtMatmulAlgoGetHeuristic")
                 self.assertEqual(self.compute(dtype), (1, 1))
                 self.assertEqual(Simulator().count("cublasLtMatmulAlgoGetHeuristic"), plans)
-            self.assertEqual(engine.report()["cards"][0]["fast_paths"], dict.fromkeys(PATHS, "on"))
+            paths = engine.report()["cards"][0]["fast_paths"]
+            self.assertCountEqual([name for name in paths if paths[name] == "on"], PATHS)
 
         self.assertEqual(self.inside(program), "")
 

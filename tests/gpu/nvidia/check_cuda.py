@@ -45,7 +45,7 @@ def library_checks(build: Path, tree: Tree) -> Checks:
         "cudnn.h": partial(check_declarations, tree, "cudnn"),
         "cuBLAS": partial(check_library, build, tree, "cublas"),
         "cuDNN": partial(check_library, build, tree, "cudnn"),
-        "plans for ResNet-50": partial(check_plans, build, tree),
+        "plans for ResNet-50 and BERT": partial(check_plans, build, tree),
         "doctor": partial(check_doctor, build, tree),
     }
 

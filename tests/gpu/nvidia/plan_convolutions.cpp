@@ -1,10 +1,12 @@
-// Has a real cuDNN 9 plan ResNet-50's convolutions from the back end's own descriptors. No card is
-// needed, since cuDNN can plan for a description of one.
+// Has a real cuDNN 9 plan ResNet-50's convolutions and BERT's attention from the back end's own
+// descriptors. No card is needed, since cuDNN can plan for a description of one.
 #include <cstdio>
 #include <set>
 
-#include "cuda/device/cudnn_graph.h"
+#include "cuda/device/convolution_graph.h"
+#include "cuda/device/cudnn_attention.h"
 #include "cuda/device/workspace.h"
+#include "diagnostics/known_answers.h"
 
 namespace tn::cuda {
 namespace {
@@ -81,7 +83,7 @@ GraphPlan plan(const Cudnn& cudnn, const GraphTarget& target, const Layer& layer
         dtype, {kBatch, channels, side, side}, {filters, channels, size, size},
         {kBatch, filters, side / stride, side / stride}, window, true);
     if (!geometry) fail(ErrorKind::kInternal, "it has no geometry");
-    GraphPlan made(cudnn, target, pass, *geometry);
+    GraphPlan made = plan_convolution(cudnn, target, pass, *geometry);
     if (made.has_note(cudnn::kVaries)) fail(ErrorKind::kInternal, "its engine varies");
     if (dtype == DType::kFloat16 && !made.has_note(cudnn::kUsesTensorCores)) {
       fail(ErrorKind::kInternal, "its engine uses no tensor cores");
@@ -90,6 +92,27 @@ GraphPlan plan(const Cudnn& cudnn, const GraphTarget& target, const Layer& layer
   } catch (const Error& error) {
     fail(ErrorKind::kInternal, "pass ", static_cast<int>(pass), " of the ", dtype, " layer ",
          Dims(layer), ": ", error.what());
+  }
+}
+
+// Of BERT-base on 32 x 512 tokens, and of the self-test.
+void plan_attentions(const Cudnn& cudnn, const GraphTarget& target, const Model& model,
+                     DType dtype) {
+  const auto [batch, heads, key_heads, steps, width] = kAttentionTrial;
+  for (const bool is_gradient : {false, true}) {
+    std::string outcome;
+    try {
+      plan_attention(cudnn, target,
+                     {dtype, batch, heads, key_heads, steps, steps, width, true, is_gradient});
+      const GraphPlan made =
+          plan_attention(cudnn, target, {dtype, 32, 12, 12, 512, 512, 64, true, is_gradient});
+      outcome = text("planned, with a workspace of ", made.workspace() >> 20, " MiB");
+    } catch (const Error& refusal) {
+      outcome = text("declined: ", refusal.what());
+    }
+    std::puts(
+        text(model.name, ", ", dtype, is_gradient ? " attention gradient " : " attention ", outcome)
+            .c_str());
   }
 }
 
@@ -117,6 +140,7 @@ void plan_for(const Cudnn& cudnn, const Model& model) {
                    " on tensor cores, with a workspace of ", static_cast<int64_t>(workspace >> 20),
                    " MiB")
                   .c_str());
+    if (dtype != DType::kFloat32) plan_attentions(cudnn, target, model, dtype);
   }
 }
 

@@ -58,8 +58,16 @@ def check_library(build: Path, tree: Tree, part: str) -> str:
 def check_plans(build: Path, tree: Tree) -> str:
     if tree.version("cudnn")[0] == "8":
         return "not tried, as Tenon uses the graph API only from cuDNN 9 on"
-    plans = output_of(build / "bin" / "tenon_plan_convolutions", *tree.libraries("cudnn"))
-    return f"all are deterministic, and those in float16 use tensor cores\n{plans}"
+    with tempfile.TemporaryDirectory() as folder:
+        driver = Path(folder, "libcuda.so.1")
+        options = ["-shared", "-fPIC", f"-Wl,-soname,{driver.name}", "-o", str(driver)]
+        output_of(os.environ.get("CC", "cc"), *options, HERE / "idle_driver.c")
+        program = build / "bin" / "tenon_plan_convolutions"
+        plans = output_of(program, driver, *tree.libraries("cudnn"))
+    # Two of the cards can, in two dtypes each.
+    if int(tree.version("cudnn")[1]) >= 13 and plans.count("attention planned") != 4:
+        raise CheckError(f"cuDNN should plan attention from compute capability 8.0 on\n{plans}")
+    return f"convolutions are deterministic, and in float16 use tensor cores\n{plans}"
 
 
 def check_doctor(build: Path, tree: Tree) -> str:

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <numeric>
 #include <vector>
 
 namespace sim {
@@ -245,6 +246,83 @@ void convolve(Pass pass, const Convolution& convolution, const Blend& blend) {
   if (pass == Pass::kForward) store(y, convolution.y, blend);
   if (pass == Pass::kBackwardData) store(x, convolution.x, blend);
   if (pass == Pass::kBackwardFilter) store(w, convolution.w, blend);
+}
+
+namespace {
+
+constexpr Blend kExact = {1, 0, false};
+
+// Visits each query's number, the number of its head's first key, and its scaled scores.
+template <class Visit>
+void for_each_query(const Attention& attention, const Values& queries, const Values& keys,
+                    Visit visit) {
+  const int64_t steps = attention.queries.sizes[3], width = attention.queries.sizes[4];
+  const int64_t group = attention.queries.sizes[1] / attention.keys.sizes[1];
+  Values scores(attention.keys.sizes[3]);
+  for (int64_t query = 0; query < std::ssize(queries) / width; ++query) {
+    const int64_t first_key = query / steps / group * std::ssize(scores);
+    for (int64_t key = 0; key < std::ssize(scores); ++key) {
+      const double* row = &queries[query * width];
+      scores[key] = attention.scale *
+                    std::inner_product(row, row + width, &keys[(first_key + key) * width], 0.0);
+    }
+    visit(query, first_key, scores);
+  }
+}
+
+}  // namespace
+
+void attend(const Attention& attention, double error, double statistics_error) {
+  const Values queries = load(attention.queries, kExact), values = load(attention.values, kExact);
+  const int64_t width = attention.queries.sizes[4];
+  const Format format(attention.queries.narrow);
+  Values result(queries.size()), statistics(queries.size() / width);
+  for_each_query(attention, queries, load(attention.keys, kExact),
+                 [&](int64_t query, int64_t first_key, const Values& scores) {
+                   const double peak = std::ranges::max(scores);
+                   double total = 0;
+                   for (const double score : scores) total += std::exp(score - peak);
+                   statistics[query] = peak + std::log(total);
+                   for (int64_t key = 0; key < std::ssize(scores); ++key) {
+                     // Tensor cores take the powers in 16 bits.
+                     const double weight =
+                         format.decode(format.encode(std::exp(scores[key] - peak))) / total;
+                     for (int64_t i = 0; i < width; ++i)
+                       result[query * width + i] += weight * values[(first_key + key) * width + i];
+                   }
+                 });
+  store(result, attention.result, {1, 0, false, error});
+  store(statistics, attention.statistics, {1, 0, false, statistics_error});
+}
+
+void attend_backward(const Attention& attention, double error) {
+  const Values queries = load(attention.queries, kExact), keys = load(attention.keys, kExact),
+               values = load(attention.values, kExact), result = load(attention.result, kExact),
+               statistics = load(attention.statistics, kExact),
+               of_result = load(attention.of_result, kExact);
+  const int64_t width = attention.queries.sizes[4];
+  const Format format(attention.queries.narrow);
+  Values of_queries(queries.size()), of_keys(keys.size()), of_values(keys.size());
+  for_each_query(
+      attention, queries, keys, [&](int64_t query, int64_t first_key, const Values& scores) {
+        const double* grad = &of_result[query * width];
+        const double mean = std::inner_product(grad, grad + width, &result[query * width], 0.0);
+        for (int64_t key = 0; key < std::ssize(scores); ++key) {
+          const int64_t at = (first_key + key) * width;
+          const double power = std::exp(scores[key] - statistics[query]);
+          const double change = std::inner_product(grad, grad + width, &values[at], -mean);
+          const double weight = format.decode(format.encode(power));
+          const double slope = format.decode(format.encode(power * change * attention.scale));
+          for (int64_t i = 0; i < width; ++i) {
+            of_queries[query * width + i] += slope * keys[at + i];
+            of_keys[at + i] += slope * queries[query * width + i];
+            of_values[at + i] += weight * grad[i];
+          }
+        }
+      });
+  store(of_queries, attention.of_queries, kExact);
+  store(of_keys, attention.of_keys, {1, 0, false, error});
+  store(of_values, attention.of_values, kExact);
 }
 
 }  // namespace sim

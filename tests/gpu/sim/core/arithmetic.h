@@ -52,4 +52,16 @@ struct Convolution {
 
 void convolve(Pass pass, const Convolution& convolution, const Blend& blend);
 
+// Each is (batch, heads, 1, steps, width). The statistics are each query's log-sum-exp.
+struct Attention {
+  View queries, keys, values, result, statistics;
+  View of_result, of_queries, of_keys, of_values;  // for the gradient
+  double scale;
+};
+
+// Writes the result and the statistics, each with that relative error.
+void attend(const Attention& attention, double error, double statistics_error);
+// Reads those two, and writes the gradients of the queries, keys and values.
+void attend_backward(const Attention& attention, double error);
+
 }  // namespace sim

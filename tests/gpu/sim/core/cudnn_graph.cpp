@@ -1,7 +1,8 @@
-// cuDNN 9's graph API, for graphs of one convolution.
+// cuDNN 9's graph API, for graphs of one convolution or one attention.
 #include <algorithm>
 #include <cstring>
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "sim/core/cudnn.h"
@@ -21,7 +22,9 @@ enum NodeKind {
   kDataNode,
   kGraphNode = 15,
   kPackNode,
-  kTensorNode
+  kTensorNode,
+  kAttentionNode = 41,
+  kAttentionGradientNode = 43
 };
 
 enum NodeAttribute {
@@ -49,19 +52,25 @@ enum NodeAttribute {
   kSizes,
   kStrides,
   kId = 906,
+  kIsByValue = 908,
   kIds = 1000,
   kPointers,
   kPackWorkspace = 1003,
   kNumericalNotes = 1303,
-  kBehaviorNotes = 1305
+  kBehaviorNotes = 1305,
+  kAttentionParts = 2800,
+  kAttentionGradientParts = 2851
 };
 
 // From an operation's alpha.
 enum OperationPart { kBetaPart = 1, kWindowPart, kWeightPart, kXPart, kYPart };
+// From an attention's queries.
+enum AttentionPart { kScalePart = 5, kOfQueriesPart = 8 };
 enum ValueType {
   kHandleType,
   kEnumType,
-  kInt64Type = 3,
+  kBoolType,
+  kInt64Type,
   kFloatType,
   kPointerType = 6,
   kModeType,
@@ -83,6 +92,9 @@ constexpr Engine kEngines[] = {{4, false, true, 0},    {2, false, true, 0},
                                {5, false, true, 0},    {-1, true, true, 0},
                                {-1, false, false, 0},  {-1, false, true, int64_t{1} << 40},
                                {-1, false, true, 5000}};
+
+// Real ones are all compiled at run time.
+constexpr Engine kAttentionEngine = {-1, true, true, 3000};
 
 struct Node : Object {
   static constexpr const char* kName = "backend descriptor";
@@ -108,11 +120,19 @@ struct Node : Object {
 
 struct GraphWork : Work {
   void run() override {
-    convolve(pass, convolution, blend);
+    if (!attention) {
+      convolve(pass, convolution, blend);
+    } else if (pass == Pass::kForward) {
+      attend(*attention, blend.error, statistics_error);
+    } else {
+      attend_backward(*attention, blend.error);
+    }
     poison(workspace, workspace_size);
   }
   Pass pass = Pass::kForward;
   Convolution convolution = {};
+  std::optional<Attention> attention;
+  double statistics_error = 0;
   Blend blend = {};
   char* workspace = nullptr;
   size_t workspace_size = 0;
@@ -122,7 +142,10 @@ int type_of(int attribute) {
   if (attribute >= kForwardAlpha && attribute < kGraphHandle) {
     return (attribute - kForwardAlpha) % 6 <= kBetaPart ? kFloatType : kNodeType;
   }
+  if (attribute >= kAttentionParts) return kNodeType;
   switch (attribute) {
+    case kIsByValue:
+      return kBoolType;
     case kSumType:
     case kElementType:
       return kEnumType;
@@ -200,19 +223,31 @@ Convolution operation_of(const Node& operation) {
   return made;
 }
 
+bool is_attention(const Node& operation) { return operation.kind >= kAttentionNode; }
+
+// 9.19 knows the gradient's descriptor, and refuses its graph.
+void check_attention(const Node& operation) {
+  if (operation.kind == kAttentionGradientNode && !has_fault("cudnn_attention_gradient"))
+    fail(Dnn::kBadParam);
+}
+
 // Grouped convolutions get a usable engine only from the fallback list.
 int64_t rank_engines(const Node& heuristics, int64_t room, void* const* configurations) {
   const Node& graph = heuristics.part(kRankedGraph);
-  const Convolution convolution = operation_of(graph.part(kOperations));
   const int architecture = dnn_object<DnnHandle>(graph.pointer(kGraphHandle)).context->architecture;
-  if (has_fault("cudnn_declines") ||
-      (convolution.x.narrow == Narrow::kBfloat16 && architecture < 80))
-    return 0;
-  const bool is_fallback = heuristics.one(kRankingMode) == 2;
-  const int64_t count = std::ssize(kEngines) - (convolution.groups > 1 && !is_fallback ? 1 : 0);
+  if (has_fault("cudnn_declines")) return 0;
+  const Engine* engines = &kAttentionEngine;
+  int64_t count = architecture < 80 ? 0 : 1;
+  if (!is_attention(graph.part(kOperations))) {
+    const Convolution convolution = operation_of(graph.part(kOperations));
+    if (convolution.x.narrow == Narrow::kBfloat16 && architecture < 80) return 0;
+    const bool is_fallback = heuristics.one(kRankingMode) == 2;
+    engines = kEngines;
+    count = std::ssize(kEngines) - (convolution.groups > 1 && !is_fallback ? 1 : 0);
+  }
   for (int64_t i = 0; i < std::min(count, room); ++i) {
     Node& configuration = dnn_object<Node>(configurations[i]);
-    configuration.engine = &kEngines[i];
+    configuration.engine = &engines[i];
     configuration.values[kRankedGraph] = heuristics.all(kRankedGraph);
     configuration.is_final = true;
   }
@@ -225,6 +260,58 @@ void* data_of(const Node& tensor, const Node& pack) {
       pack.all(kPointers).at(std::ranges::find(ids, tensor.one(kId)) - ids.begin());
   SIM_REQUIRE(address % tensor.one(kByteAlignment) == 0, Dnn::kBadParam, "a tensor is misaligned");
   return reinterpret_cast<void*>(address);
+}
+
+GraphWork convolution_work(const Context& context, const Node& operation, const Node& pack,
+                           const Engine& engine) {
+  const int alpha = alpha_of(operation);
+  GraphWork work;
+  work.name = "a graph convolution";
+  if (operation.kind == kDataNode) work.pass = Pass::kBackwardData;
+  if (operation.kind == kFilterNode) work.pass = Pass::kBackwardFilter;
+  Convolution& convolution = work.convolution = operation_of(operation);
+  int part = kWeightPart;
+  for (View* view : {&convolution.w, &convolution.x, &convolution.y}) {
+    view->data = data_of(operation.part(alpha + part++), pack);
+    require_operand(context, *view, "a tensor", Dnn::kBadParam);
+  }
+  // An engine that a careful caller avoids gives wrong results, so that using it shows.
+  const bool is_wrong = has_fault("wrong_graph") || has_fault("wrong_convolution") ||
+                        engine.note >= 0 || engine.is_compiled;
+  work.blend = {read_scalar(operation.all(alpha).data(), false, Dnn::kBadParam),
+                read_scalar(operation.all(alpha + kBetaPart).data(), false, Dnn::kBadParam),
+                has_tf32(context), is_wrong ? kInjectedError : 0, has_fault("cudnn_spreads_nan")};
+  return work;
+}
+
+GraphWork attention_work(const Context& context, const Node& operation, const Node& pack) {
+  const bool is_gradient = operation.kind == kAttentionGradientNode;
+  const int first = is_gradient ? kAttentionGradientParts : kAttentionParts;
+  GraphWork work;
+  work.name = "a fused attention";
+  work.pass = is_gradient ? Pass::kBackwardData : Pass::kForward;
+  Attention& made = work.attention.emplace();
+  const auto bind = [&](int part, std::initializer_list<View*> views) {
+    for (View* view : views) {
+      const Node& tensor = operation.part(first + part++);
+      *view = tensor_view(tensor);
+      view->data = data_of(tensor, pack);
+      require_operand(context, *view, "a tensor", Dnn::kBadParam);
+      SIM_REQUIRE(
+          (view->narrow == Narrow::kNo) == (view == &made.statistics) && view->strides[4] == 1,
+          Dnn::kBadParam, "an attention needs rows of adjacent 16-bit floats");
+    }
+  };
+  bind(0, {&made.queries, &made.keys, &made.values, &made.result, &made.statistics});
+  if (is_gradient)
+    bind(kOfQueriesPart, {&made.of_queries, &made.of_keys, &made.of_values, &made.of_result});
+  const Node& scale = operation.part(first + kScalePart);
+  SIM_REQUIRE(scale.one(kIsByValue) == 1, Dnn::kBadParam, "the scale must be on the host");
+  made.scale = read_scalar(data_of(scale, pack), false, Dnn::kBadParam);
+  const bool is_wrong = has_fault(is_gradient ? "wrong_attention_gradient" : "wrong_graph");
+  work.blend.error = is_wrong ? kInjectedError : 0;
+  work.statistics_error = has_fault("wrong_attention_statistics") ? kInjectedError : 0;
+  return work;
 }
 
 }  // namespace
@@ -253,7 +340,7 @@ SIM_API int sim_cudnnBackendSetAttribute(void* handle, int attribute, int type, 
                 "attribute %d cannot be set now, or not with type %d", attribute, type);
     const bool is_wide =
         type == kHandleType || type == kInt64Type || type == kPointerType || type == kNodeType;
-    const size_t size = is_wide ? 8 : 4;
+    const size_t size = type == kBoolType ? 1 : is_wide ? 8 : 4;
     std::vector<int64_t>& values = node.values[attribute] = std::vector<int64_t>(count);
     for (int64_t i = 0; i < count; ++i) std::memcpy(&values[i], given + i * size, size);
   });
@@ -263,7 +350,11 @@ SIM_API int sim_cudnnBackendFinalize(void* handle) {
   return dnn_call(__func__, Parts::kEngines, [&] {
     Node& node = dnn_object<Node>(handle);
     if (node.kind == kTensorNode) tensor_view(node);
-    if (node.kind == kGraphNode) operation_of(node.part(kOperations));
+    if (node.kind == kGraphNode && is_attention(node.part(kOperations))) {
+      check_attention(node.part(kOperations));
+    } else if (node.kind == kGraphNode) {
+      operation_of(node.part(kOperations));
+    }
     if (node.kind == kPlanNode) {
       require_current(dnn_object<DnnHandle>(node.pointer(kPlanHandle)), DnnHandle::kName);
       node.engine = node.part(kPlanConfiguration).engine;
@@ -310,29 +401,15 @@ SIM_API int sim_cudnnBackendExecute(void* opaque, void* plan_handle, void* pack_
     SIM_REQUIRE(plan.kind == kPlanNode && plan.is_final && pack.kind == kPackNode && pack.is_final,
                 Dnn::kBadParam, "it needs a finalised plan and variant pack");
     const Node& operation = plan.part(kPlanConfiguration).part(kRankedGraph).part(kOperations);
-    const int alpha = alpha_of(operation);
-    GraphWork work;
-    work.name = "a graph convolution";
-    if (operation.kind == kDataNode) work.pass = Pass::kBackwardData;
-    if (operation.kind == kFilterNode) work.pass = Pass::kBackwardFilter;
-    Convolution& convolution = work.convolution = operation_of(operation);
-    int part = kWeightPart;
-    for (View* view : {&convolution.w, &convolution.x, &convolution.y}) {
-      view->data = data_of(operation.part(alpha + part++), pack);
-      require_operand(context, *view, "a tensor", Dnn::kBadParam);
-    }
+    GraphWork work = is_attention(operation)
+                         ? attention_work(context, operation, pack)
+                         : convolution_work(context, operation, pack, *plan.engine);
     work.workspace = static_cast<char*>(pack.pointer(kPackWorkspace));
     work.workspace_size = plan.engine->workspace;
     if (work.workspace_size > 0 &&
         !check_range(context.card, work.workspace, work.workspace_size, "the workspace")) {
       fail(Dnn::kBadParam);
     }
-    // An engine that a careful caller avoids gives wrong results, so that using it shows.
-    const bool is_wrong = has_fault("wrong_graph") || has_fault("wrong_convolution") ||
-                          plan.engine->note >= 0 || plan.engine->is_compiled;
-    work.blend = {read_scalar(operation.all(alpha).data(), false, Dnn::kBadParam),
-                  read_scalar(operation.all(alpha + kBetaPart).data(), false, Dnn::kBadParam),
-                  has_tf32(context), is_wrong ? kInjectedError : 0, has_fault("cudnn_spreads_nan")};
     launch(queue_of(context, handle.stream), new GraphWork(work));
   });
 }

@@ -38,7 +38,8 @@ bool is_known(const Fault& fault) {
   if (fault.name == "crash" || fault.name == "wrong_kernel") return !fault.value.empty();
   for (const char* plain :
        {"silent_kernels", "dry_run", "wrong_gemm", "wrong_convolution", "cudnn_declines",
-        "cudnn_varies", "cudnn_spreads_nan", "overcommit", "wrong_lt", "wrong_graph", "sticky"}) {
+        "cudnn_varies", "cudnn_spreads_nan", "overcommit", "wrong_lt", "wrong_graph", "sticky",
+        "cudnn_attention_gradient", "wrong_attention_statistics", "wrong_attention_gradient"}) {
     if (fault.name == plain) return fault.value.empty();
   }
   return (fault.name.starts_with("cu") || fault.name.starts_with("nvrtc")) &&
