@@ -21,7 +21,7 @@ final class Outcome {
   static final String CRASHED = "!crashed";
   private static final String SEPARATOR = " ; ";
 
-  /** The error allowed, as a share of a value's size. */
+  /** The error allowed, as a share of a value's size. Integers must be equal. */
   private static final Map<String, Double> TOLERANCES =
       Map.of("f64", 1e-6, "f32", 1e-4, "c64", 1e-4, "f16", 1e-2, "bf16", 5e-2, "draws", 0.05);
 

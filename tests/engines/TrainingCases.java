@@ -135,13 +135,15 @@ final class TrainingCases {
             (manager, unused) -> {
               NDList outputs = BlockCases.arrays(manager, predictions.replace("F", dtype));
               NDList targets = BlockCases.arrays(manager, label.replace("F", dtype));
-              outputs.forEach(each -> each.setRequiresGradient(true));
+              // Anchors have no gradient, and MXNet leaves theirs unwritten.
+              NDList variables = outputs.subNDList(type == SingleShotDetectionLoss.class ? 1 : 0);
+              variables.forEach(each -> each.setRequiresGradient(true));
               NDList results = new NDList();
               try (GradientCollector collector = manager.getEngine().newGradientCollector()) {
                 results.add(maker.apply(outputs).evaluate(targets, outputs));
                 collector.backward(results.head().sum());
               }
-              outputs.forEach(each -> results.add(each.getGradient()));
+              variables.forEach(each -> results.add(each.getGradient()));
               return Outcome.of(results);
             };
         cases.add(new Case(name, type, body));

@@ -5,7 +5,6 @@ import static dev.tenon.djl.Ops.op;
 import ai.djl.ndarray.types.Shape;
 import dev.tenon.DType;
 import dev.tenon.NDArray;
-import java.util.Arrays;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 
@@ -19,9 +18,11 @@ final class LayerForms {
   /** The weight may be a vector, and the bias anything that broadcasts. */
   static NDArray linear(NDArray x, NDArray weight, NDArray bias) {
     boolean isVector = weight.rank() == 1;
-    boolean biasBroadcasts = bias != null && bias.size() == 1 && weight.rank() == 2;
-    if (!isVector
-        && !(biasBroadcasts && !Arrays.equals(bias.shape(), new long[] {weight.size(0)}))) {
+    boolean biasBroadcasts =
+        bias != null
+            && weight.rank() == 2
+            && (bias.rank() != 1 || (bias.size() == 1 && weight.size(0) != 1));
+    if (!isVector && !biasBroadcasts) {
       return op("linear", x, weight, bias);
     }
     NDArray product = isVector ? op("matmul", x, weight) : op("linear", x, weight);

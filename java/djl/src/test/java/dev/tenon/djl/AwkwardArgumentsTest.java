@@ -138,6 +138,7 @@ class AwkwardArgumentsTest extends EngineFixture {
   void layersBroadcastTheirParameters() {
     NDArray x = counting(2, 2);
     assertHolds(Linear.linear(x, x, manager.create(10f)).head(), 11, 13, 13, 23);
+    assertHolds(Linear.linear(x, x, vector(10, 20).reshape(1, 2)).head(), 11, 23, 13, 33);
     assertHolds(Linear.linear(x, vector(1, 2)).head(), new Shape(2), 2, 8);
     assertHolds(Prelu.prelu(x.neg().reshape(2, 2, 1), x).head(), 0, -1, -4, -9);
     NDArray colours =
