@@ -48,8 +48,7 @@ class Allocator {
   // `bytes` is what was asked for.
   void free(void* block, int64_t bytes) noexcept;
 
-  // Throws if so many bytes could not be had even with nothing else in use. It is for an op that
-  // would work for long before it allocates its result.
+  // Throws if so many bytes could not be had even with nothing else in use.
   void check_possible(int64_t bytes) const;
 
   void trim();

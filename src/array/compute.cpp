@@ -47,6 +47,11 @@ Tensor constant(const Dims& shape, Scalar value, DType dtype, Backend& backend) 
 
 Tensor clone(const Tensor& tensor) { return copy_into(empty_like(tensor), tensor); }
 
+void check_could_fit(const Dims& shape, const Tensor& model) {
+  check_shape(shape);
+  model.backend().allocator().check_possible(element_count(shape) * size_of(model.dtype));
+}
+
 void prepare_write(Tensor& tensor) {
   if (!tensor.is_exclusive()) {
     Tensor copy = clone(tensor);

@@ -12,6 +12,10 @@ Tensor full(const Dims& shape, Scalar value, DType dtype, Backend& backend);
 // The same as a broadcast of one element, for values that are only read.
 Tensor constant(const Dims& shape, Scalar value, DType dtype, Backend& backend);
 
+// Throws at once if a result of that shape could never be allocated. It is for an op that grows its
+// input an axis at a time, and so would work for long before it found out.
+void check_could_fit(const Dims& shape, const Tensor& model);
+
 // A dense copy in new storage, with the same stride order.
 Tensor clone(const Tensor& tensor);
 // Makes `tensor` safe to write through, copying it first if it is shared or overlaps.

@@ -85,7 +85,16 @@ ENGINE_TEST("a resize that cannot fit is refused before any of it is done", "[me
   const int64_t allocations = memory_stat(TN_STAT_ALLOCATIONS);
   CHECK_FAILS(attempt("resize_image", {image, Ints{20'000, 2'000'000'000}}), TN_ERROR_OUT_OF_MEMORY,
               "resize_image", "limit");
-  CHECK(memory_stat(TN_STAT_ALLOCATIONS) == allocations);
+  const Array batch = call("expand_dims", {image, 0});
+  for (const char* op : {"interpolate", "adaptive_avg_pool", "adaptive_max_pool"}) {
+    CHECK_FAILS(attempt(op, {batch, Ints{20'001, 2'000'000'000}}), TN_ERROR_OUT_OF_MEMORY, op);
+  }
+  batch.require_grad();
+  const int64_t for_the_gradient = memory_stat(TN_STAT_ALLOCATIONS) - allocations;
+  const Ints margins{20'000, 2'000'000'000};
+  CHECK_FAILS(attempt("pad", {batch, margins, margins, "edge"}, TN_RECORD), TN_ERROR_OUT_OF_MEMORY);
+  CHECK(for_the_gradient <= 1);
+  CHECK(memory_stat(TN_STAT_ALLOCATIONS) == allocations + for_the_gradient);
 }
 
 ENGINE_TEST("running out of memory anywhere in a training step leaks nothing", "[memory]") {

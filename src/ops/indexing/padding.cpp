@@ -102,6 +102,7 @@ Value pad(const Value& x, Ints before, Ints after, std::string_view mode, Scalar
   }
 
   if (!x.tracked() && x.size() > 0 && shape != x.shape) return extended(x, shape, starts, mode);
+  if (shape != x.shape) check_could_fit(shape, x);
   Value result = x;
   for (int axis = first; axis < x.rank(); ++axis) {
     if (shape[axis] == x.shape[axis]) continue;

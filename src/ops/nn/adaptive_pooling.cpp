@@ -78,6 +78,9 @@ Value adaptive_pool(Pooling pooling, const Value& x, Ints given_size) {
   const Dims even_shape = windowed_shape(x.shape, x.shape[1], window, false);
   if (Dims(Ints(even_shape).subspan(2)) == size) return pool(pooling, x, window, even_shape);
 
+  Dims shape = x.shape;
+  std::ranges::copy(size, shape.begin() + 2);
+  check_could_fit(shape, x);
   return saving_narrow({x}, [pooling, dtype, size, window, even_shape](Values inputs) {
     Value y = astype(inputs[0], compute_type(dtype));
     if (even_shape != y.shape) y = pool(pooling, y, window, even_shape);

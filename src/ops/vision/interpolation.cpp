@@ -163,8 +163,7 @@ Value resample(const Value& given, int first, const Dims& sizes, Method method) 
   }
   check_shape(shape);
   if (given.size() == 0) return reshape_to(given, shape);
-  if (shape != x.shape)
-    x.backend().allocator().check_possible(element_count(shape) * size_of(x.dtype));
+  if (shape != x.shape) check_could_fit(shape, x);
   for (int axis = first; axis < first + sizes.size(); ++axis) {
     if (x.shape[axis] == shape[axis]) continue;
     x = Resampler(method, x.shape[axis], shape[axis]).apply_to(x, axis);

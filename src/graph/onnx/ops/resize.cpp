@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "array/compute.h"
 #include "graph/operator.h"
 
 namespace tn::graph::onnx {
@@ -274,6 +275,7 @@ Array resize(const Call& call) {
                              is_nearest ? "nearest" : "linear",
                              method.mapping == Mapping::kAlignCorners);
   }
+  check_could_fit(shape, x.variable()->snapshot(false));
   Array y = is_nearest ? x : is_floating(x.dtype()) ? widened(x) : cast(x, DType::kFloat64);
   for (const Stretch& stretch : stretches) y = resized_along(y, stretch, method);
   return is_nearest ? y : rounded_to(y, x.dtype());

@@ -48,6 +48,7 @@ final class Garbage {
   private static final AtomicLong BYTES_SINCE_LOOK = new AtomicLong();
   private static final AtomicLong DROPPED_BYTES = new AtomicLong();
   private static volatile Device dueForLook;
+  private static volatile Device justCollected;
 
   /** What the Java heap held after the last collection that was started here. */
   private static volatile long heapBytes;
@@ -72,9 +73,14 @@ final class Garbage {
   }
 
   static void noteDropped(long bytes) {
-    if (DROPPED_BYTES.addAndGet(bytes) >= Math.max(LEAST_DROPPED, heapBytes)) {
+    DROPPED_BYTES.addAndGet(bytes);
+    if (hasDroppedEnough()) {
       dueForLook = Device.CPU;
     }
+  }
+
+  private static boolean hasDroppedEnough() {
+    return DROPPED_BYTES.get() >= Math.max(LEAST_DROPPED, heapBytes);
   }
 
   /**
@@ -87,12 +93,18 @@ final class Garbage {
       return;
     }
     dueForLook = null;
+    long used = device.memory(MemoryStat.BYTES_IN_USE);
+    if (device.equals(justCollected)) {
+      // The cleaner may not have been done when the figure was taken.
+      justCollected = null;
+      LIVE_BYTES.merge(device, used, Math::min);
+    }
     long live = LIVE_BYTES.getOrDefault(device, 0L);
     long allowed = Math.max(Math.max(live, LEAST_GROWTH), GROWTH_PER_HEAP_BYTE * heapBytes);
-    if (device.memory(MemoryStat.BYTES_IN_USE) - live > allowed
-        || DROPPED_BYTES.get() >= Math.max(LEAST_DROPPED, heapBytes)) {
-      collect();
+    if (used - live > allowed || hasDroppedEnough()) {
+      collectOnce();
       LIVE_BYTES.put(device, device.memory(MemoryStat.BYTES_IN_USE));
+      justCollected = device;
     }
   }
 
@@ -132,21 +144,23 @@ final class Garbage {
   /** Returns once every handle that was unreachable has been freed. */
   private static void collect() {
     // A collection's finds reach the cleaner in any order, but all before those of the next one.
-    // The cleaner then sleeps only when it has none left.
-    DROPPED_BYTES.set(0);
-    Thread cleaner = collectUpToMarker();
-    if (cleaner != null && collectUpToMarker() != null) {
-      await(() -> cleaner.getState() == Thread.State.TIMED_WAITING);
-      heapBytes = Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory();
+    if (collectOnce()) {
+      collectOnce();
     }
   }
 
-  /** Gives the cleaner's thread, or null if the JVM ignores requests to collect. */
-  private static Thread collectUpToMarker() {
+  /** Waits until the cleaner has run out of work. False if the JVM ignores requests to collect. */
+  private static boolean collectOnce() {
+    DROPPED_BYTES.set(0);
     AtomicReference<Thread> cleaner = new AtomicReference<>();
     WeakReference<Object> marker = dropMarker(() -> cleaner.set(Thread.currentThread()));
     System.gc();
-    return marker.get() == null && await(() -> cleaner.get() != null) ? cleaner.get() : null;
+    if (marker.get() != null) {
+      return false;
+    }
+    heapBytes = Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory();
+    return await(
+        () -> cleaner.get() != null && cleaner.get().getState() == Thread.State.TIMED_WAITING);
   }
 
   private static WeakReference<Object> dropMarker(Runnable whenCleaned) {
