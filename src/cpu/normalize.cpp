@@ -2,6 +2,9 @@
 //
 // Each direction takes two passes: the first finds two sums for each channel, and the second writes
 // the result. The sums are taken in blocks of rows, which are then combined in order, in float64.
+//
+// Images with long planes are not copied into that order. Each plane is taken as rows of a few
+// columns, all of which belong to one channel.
 #include <cmath>
 #include <vector>
 
@@ -13,24 +16,43 @@
 namespace tn::cpu {
 namespace {
 
+// The length of the rows into which x's planes are cut, or 0 if it is to be taken as rows of
+// channels.
+int64_t planar_width(const Tensor& x, int axis) {
+  constexpr int64_t kLeastPlane = 512;
+  constexpr int64_t kLeastWidth = 16;
+  constexpr int64_t kMostWidth = 64;
+  const int64_t plane = element_count(Ints(x.shape).subspan(axis + 1));
+  if (plane < kLeastPlane || !x.is_row_major()) return 0;
+  for (int64_t width = kMostWidth; width >= kLeastWidth; --width) {
+    if (plane % width == 0) return width;
+  }
+  return 0;
+}
+
 template <class T>
 class Normalizer {
  public:
   Normalizer(const Tensor& x, const NormTerms& norm)
       : kernels_(norm_kernels<T>()),
-        x_(with_innermost(x, norm.axis)),
+        planar_width_(planar_width(x, norm.axis)),
+        x_(planar_width_ > 0 ? x : with_innermost(x, norm.axis)),
         norm_(norm),
         channels_(x.shape[norm.axis]),
         rows_(x.size() / channels_),
-        block_(std::clamp<int64_t>(items_per_task(channels_), kLeastBlock, kLongestBlock)),
-        blocks_(divide_up(rows_, block_)) {}
+        width_(planar_width_ > 0 ? planar_width_ : channels_),
+        sheet_rows_(planar_width_ > 0 ? element_count(Ints(x.shape).subspan(norm.axis + 1)) / width_
+                                      : rows_),
+        block_(std::clamp<int64_t>(items_per_task(width_), kLeastBlock, kLongestBlock)),
+        sheet_blocks_(divide_up(sheet_rows_, block_)),
+        blocks_(x.size() / (sheet_rows_ * width_) * sheet_blocks_) {}
 
   // Each block sums the distances from a value near its mean, called the pivot, so that a large
   // mean causes no cancellation.
   void find_moments(Tensor& mean, Tensor& variance) const {
-    const Scratch<T> sums = sum_blocks([&](T* out, int64_t at, int64_t rows) {
-      kernels_.distance_sums(out, out + channels_, out + 2 * channels_, x_.data<T>() + at, rows,
-                             channels_);
+    const Scratch<T> sums = sum_blocks([&](T* out, Piece piece) {
+      kernels_.distance_sums(out, out + width_, out + 2 * width_, x_.data<T>() + piece.at,
+                             piece.rows, width_);
     });
     const std::vector<double> means =
         average(sums, [](const Block& block) { return block.rows * *block.pivot + block.sum; });
@@ -46,7 +68,7 @@ class Normalizer {
     const Tensor scale = vector_of([&](int64_t channel) { return scale_of(channel); });
     const Tensor shift = vector_of(
         [&](int64_t channel) { return norm_.beta.defined() ? at(norm_.beta, channel) : 0.0; });
-    return affine(x_, row_major(norm_.mean), scale, shift);
+    return affine(x_, norm_.mean, scale, shift);
   }
 
   void update(const RunningAverages& running) const {
@@ -64,10 +86,10 @@ class Normalizer {
 
   NormalizationGradients backward(const Tensor& given_grad, bool from_batch, bool need_x) const {
     const Tensor grad = in_order(given_grad, stride_order(x_));
-    const Tensor mean = row_major(norm_.mean);
-    const Scratch<T> sums = sum_blocks([&](T* out, int64_t at, int64_t rows) {
-      kernels_.gradient_sums(out, out + channels_, grad.data<T>() + at, x_.data<T>() + at,
-                             mean.data<T>(), rows, channels_);
+    const Tensor mean = by_column(norm_.mean);
+    const Scratch<T> sums = sum_blocks([&](T* out, Piece piece) {
+      kernels_.gradient_sums(out, out + width_, grad.data<T>() + piece.at, x_.data<T>() + piece.at,
+                             piece.of(mean), piece.rows, width_);
     });
     const std::vector<double> mean_grad =
         average(sums, [](const Block& block) { return block.sum; });
@@ -89,14 +111,15 @@ class Normalizer {
       return result;
     }
     // The mean and the variance depend on each element, which adds two terms to its gradient.
-    const Tensor shift = vector_of([&](int64_t channel) { return -mean_grad[channel]; });
-    const Tensor slope =
-        vector_of([&](int64_t channel) { return -mean_moment[channel] / spread_of(channel); });
+    const Tensor shift = by_column(vector_of([&](int64_t channel) { return -mean_grad[channel]; }));
+    const Tensor slope = by_column(
+        vector_of([&](int64_t channel) { return -mean_moment[channel] / spread_of(channel); }));
+    const Tensor scales = by_column(scale);
     result.x = empty_like(x_);
-    for_each_range([&](int64_t at, int64_t count) {
-      kernels_.input_gradient(result.x.data<T>() + at, grad.data<T>() + at, x_.data<T>() + at,
-                              {mean.data<T>(), scale.data<T>(), shift.data<T>(), slope.data<T>()},
-                              count, channels_);
+    for_each_range([&](Piece piece) {
+      kernels_.input_gradient(
+          result.x.data<T>() + piece.at, grad.data<T>() + piece.at, x_.data<T>() + piece.at,
+          {piece.of(mean), piece.of(scales), piece.of(shift), piece.of(slope)}, piece.rows, width_);
     });
     return result;
   }
@@ -104,6 +127,16 @@ class Normalizer {
  private:
   static constexpr int64_t kLeastBlock = 32;
   static constexpr int64_t kLongestBlock = 256;
+
+  // Some rows of one sheet, which is a plane or else all of x.
+  struct Piece {
+    int64_t at;
+    int64_t rows;
+    int64_t first_column;
+
+    // Its part of a vector from by_column().
+    const T* of(const Tensor& vector) const { return vector.data<T>() + first_column; }
+  };
 
   // What one block of rows knows of one channel.
   struct Block {
@@ -131,34 +164,56 @@ class Normalizer {
     return vector;
   }
 
-  // Calls `visit(offset, rows)` over all the rows, in parallel.
+  // A vector of channels, with an element for each column that the kernels see.
+  Tensor by_column(const Tensor& vector) const {
+    if (planar_width_ == 0) return row_major(vector);
+    Tensor wide = empty({channels_, width_}, x_.dtype, backend());
+    for (int64_t channel = 0; channel < channels_; ++channel)
+      std::fill_n(wide.data<T>() + channel * width_, width_, static_cast<T>(at(vector, channel)));
+    return wide;
+  }
+
+  Piece piece_for(int64_t block) const {
+    const int64_t sheet = block / sheet_blocks_;
+    const int64_t row = block % sheet_blocks_ * block_;
+    return {(sheet * sheet_rows_ + row) * width_, std::min(block_, sheet_rows_ - row),
+            sheet % channels_ * width_};
+  }
+
+  template <class Visit>
+  void for_each_block(Visit&& visit) const {
+    const int64_t grain = items_per_task(std::min(block_, sheet_rows_) * width_);
+    parallel_ranges(blocks_, grain, [&](int64_t begin, int64_t end) {
+      for (int64_t block = begin; block < end; ++block) visit(block);
+    });
+  }
+
+  // Calls `visit(piece)` over all the rows, in parallel.
   template <class Visit>
   void for_each_range(Visit&& visit) const {
-    parallel_ranges(rows_, items_per_task(channels_),
-                    [&](int64_t begin, int64_t end) { visit(begin * channels_, end - begin); });
+    if (planar_width_ > 0) return for_each_block([&](int64_t block) { visit(piece_for(block)); });
+    parallel_ranges(rows_, items_per_task(channels_), [&](int64_t begin, int64_t end) {
+      visit(Piece{begin * channels_, end - begin, 0});
+    });
   }
 
   Tensor affine(const Tensor& rows, const Tensor& mean, const Tensor& scale,
                 const Tensor& shift) const {
     Tensor out = empty_like(x_);
-    for_each_range([&](int64_t at, int64_t count) {
-      kernels_.affine(out.data<T>() + at, rows.data<T>() + at,
-                      {mean.data<T>(), scale.data<T>(), shift.data<T>()}, count, channels_);
+    const Tensor terms[] = {by_column(mean), by_column(scale), by_column(shift)};
+    for_each_range([&](Piece piece) {
+      kernels_.affine(out.data<T>() + piece.at, rows.data<T>() + piece.at,
+                      {piece.of(terms[0]), piece.of(terms[1]), piece.of(terms[2])}, piece.rows,
+                      width_);
     });
     return out;
   }
 
-  int64_t rows_in(int64_t block) const { return std::min(block_, rows_ - block * block_); }
-
-  // Gives (blocks, 3, channels) from `sum(out, offset, rows)`: sums, products and pivots.
+  // Gives (blocks, 3, columns) from `sum(out, piece)`: sums, products and pivots.
   template <class Sum>
   Scratch<T> sum_blocks(Sum&& sum) const {
-    Scratch<T> sums({blocks_, 3, channels_});
-    parallel_ranges(blocks_, items_per_task(block_ * channels_), [&](int64_t begin, int64_t end) {
-      for (int64_t block = begin; block < end; ++block) {
-        sum(sums.data() + block * 3 * channels_, block * block_ * channels_, rows_in(block));
-      }
-    });
+    Scratch<T> sums({blocks_, 3, width_});
+    for_each_block([&](int64_t block) { sum(sums.data() + block * 3 * width_, piece_for(block)); });
     return sums;
   }
 
@@ -167,11 +222,20 @@ class Normalizer {
   std::vector<double> average(const Scratch<T>& sums, Share&& share) const {
     std::vector<double> totals(channels_);
     for (int64_t block = 0; block < blocks_; ++block) {
-      const T* sum = sums.data() + block * 3 * channels_;
-      const auto count = static_cast<double>(rows_in(block));
-      for (int64_t channel = 0; channel < channels_; ++channel) {
-        totals[channel] += share(Block{channel, count, sum[channel], sum[channels_ + channel],
-                                       sum + 2 * channels_ + channel});
+      const T* sum = sums.data() + block * 3 * width_;
+      const Piece piece = piece_for(block);
+      const auto share_of = [&](int64_t channel, int64_t column) {
+        return share(Block{channel, static_cast<double>(piece.rows), sum[column],
+                           sum[width_ + column], sum + 2 * width_ + column});
+      };
+      if (planar_width_ > 0) {
+        const int64_t channel = piece.first_column / width_;
+        double total = 0;
+        for (int64_t column = 0; column < width_; ++column) total += share_of(channel, column);
+        totals[channel] += total;
+      } else {
+        for (int64_t channel = 0; channel < channels_; ++channel)
+          totals[channel] += share_of(channel, channel);
       }
     }
     for (double& total : totals) total /= static_cast<double>(rows_);
@@ -179,11 +243,15 @@ class Normalizer {
   }
 
   const NormKernels<T>& kernels_;
+  int64_t planar_width_;
   Tensor x_;
   const NormTerms& norm_;
   int64_t channels_;
-  int64_t rows_;
+  int64_t rows_;  // the elements of a channel
+  int64_t width_;
+  int64_t sheet_rows_;
   int64_t block_;
+  int64_t sheet_blocks_;
   int64_t blocks_;
 };
 

@@ -1,4 +1,5 @@
 // Normalisation over groups of each image's channels.
+#include "array/families/group_norm.h"
 #include "array/compute.h"
 #include "autograd/composite.h"
 #include "autograd/conversions.h"
@@ -6,6 +7,7 @@
 #include "ops/core/pointwise.h"
 #include "ops/core/promotion.h"
 #include "ops/core/shapes.h"
+#include "ops/nn/batch_norm.h"
 #include "ops/nn/row_norms.h"
 
 namespace tn {
@@ -33,13 +35,21 @@ Value group_norm(const Value& x, int64_t groups, const Value& gamma, const Value
   const int64_t count = x.size() == 0 ? 0 : x.shape[0] * groups;
   const Dims lines{count, count == 0 ? 0 : x.size() / count};
   const Dims per_channel = with_size(Dims(x.rank(), 1), 1, channels);
-  return saving_narrow({x, gamma, beta}, [dtype, lines, per_channel, epsilon](Values inputs) {
+  const auto composite = [dtype, lines, per_channel, epsilon](Values inputs) {
     const Value matrix = reshape_to(astype(inputs[0], compute_type(dtype)), lines);
     Value y = reshape_to(standardize_rows(matrix, epsilon), inputs[0].shape);
     if (inputs[1].defined()) y = y * reshape_to(inputs[1], per_channel);
     if (inputs[2].defined()) y = y + reshape_to(inputs[2], per_channel);
     return astype(y, dtype);
-  });
+  };
+  const Value inputs[] = {x, gamma, beta};
+  // The composite would first copy such images into rows.
+  if (x.size() > 0 && !x.is_row_major() && has_order(x, channels_last_order(x.rank()))) {
+    const family::GroupNorm call{x, gamma, beta, groups, checked_epsilon(epsilon, dtype), dtype};
+    if (x.backend().offers(call))
+      return record_composite({x.backend().run(call)}, inputs, as_composite(composite))[0];
+  }
+  return saving_narrow(inputs, composite);
 }
 
 Value instance_norm(const Value& x, const Value& gamma, const Value& beta, double epsilon) {

@@ -1,6 +1,7 @@
 // Sampling an image at given points. Along each axis a point has a few taps, and its value is a
 // weighted sum over every choice of one tap for each axis.
 #include "array/compute.h"
+#include "array/families/sample_grid.h"
 #include "autograd/composite.h"
 #include "autograd/conversions.h"
 #include "dispatch/registry.h"
@@ -136,10 +137,17 @@ Value grid_sample(const Value& x, const Value& grid, std::string_view mode,
   require(element_count(Ints(x.shape).subspan(2)) > 0, "x is ", x.shape,
           ", and an empty spatial axis cannot be sampled");
   const GridMethod method{to_grid_mode(mode), to_padding(padding), align_corners};
-  return saving_narrow({x, grid}, [dtype, method](Values inputs) {
+  const auto composite = [dtype, method](Values inputs) {
     const DType compute = compute_type(dtype);
     return astype(sample(astype(inputs[0], compute), astype(inputs[1], compute), method), dtype);
-  });
+  };
+  const Value inputs[] = {x, grid};
+  const family::SampleGrid call{x, grid, align_corners, method.padding == Padding::kBorder, dtype};
+  if (axes == 2 && method.mode == GridMode::kLinear && method.padding != Padding::kReflection &&
+      x.size() > 0 && grid.size() > 0 && x.backend().offers(call)) {
+    return record_composite({x.backend().run(call)}, inputs, as_composite(composite))[0];
+  }
+  return saving_narrow(inputs, composite);
 }
 
 const OpDefinitions kGridSampleOps([](Registry& registry) {

@@ -81,6 +81,7 @@ Rows layers_rows() {
        .reference = group_norm,
        .examples = {{input({2, 4, 3}), 2, input({4}), input({4})}},
        .stress = {{input({3, 18, 7, 5}), 3, input({18}), input({18})},
+                  {input({2, 10, 23, 13}, {99, 101}), 2, input({10})},
                   {input({2, 6}), 1, none(), input({6}), 0.25},
                   {input({0, 4, 3}), 2, input({4})}},
        .refusals = {{{table, 2}, {"3 channels", "2 groups"}},

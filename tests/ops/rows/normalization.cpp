@@ -185,7 +185,7 @@ Call normalizing(const Shape& shape, int64_t axis, const Call& settings, Range r
 /// `settings` are the arguments between beta and the axis.
 std::vector<Call> batch_norm_stress(const char* op, const Call& settings) {
   std::vector<Call> calls{normalizing({8, 16, 32, 31}, 1, {}), normalizing({2, 515, 7, 7}, 1, {}),
-                          normalizing({30011, 3}, 1, {})};
+                          normalizing({30011, 3}, 1, {}), normalizing({2, 3, 17 * 263}, 1, {})};
   Random random(op);
   for (int i = 0; i < 16; ++i) {
     Shape shape(random.integer(2, 5));

@@ -188,6 +188,10 @@ Row grid_sample_row() {
     row.stress.push_back({input(image), input(points, {-reach, reach}), word(modes[i % 3]),
                           word(paddings[i / 3 % 3]), (i + i / 9) % 4 < 2});
   }
+  for (const bool aligned : {false, true}) {
+    row.stress.push_back({input({2, 19, 5, 4}), input({2, 7, 3, 2}, {-1.5, 1.5}), word("linear"),
+                          word(aligned ? "zeros" : "border"), aligned});
+  }
   return row;
 }
 
