@@ -4,7 +4,11 @@ project(tenon VERSION 0.1.0 LANGUAGES C CXX)
 option(TENON_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TENON_BUILD_SAMPLES "Build the C samples" ${PROJECT_IS_TOP_LEVEL})
 option(TENON_INSTALL "Add Tenon to what `cmake --install` installs" ${PROJECT_IS_TOP_LEVEL})
-option(USE_CUDA "Build the GPU back end, which needs no CUDA toolkit" ON)
+if(APPLE)
+  set(USE_CUDA OFF)  # There is no CUDA for macOS.
+else()
+  option(USE_CUDA "Build the GPU back end, which needs no CUDA toolkit" ON)
+endif()
 option(TENON_WERROR "Treat compiler warnings as errors" OFF)
 set(TENON_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 

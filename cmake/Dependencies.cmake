@@ -79,9 +79,14 @@ if(TENON_ZLIB_LIBRARY AND TENON_ZLIB_INCLUDE_DIR)
   target_link_libraries(tenon_zlib INTERFACE ${TENON_ZLIB_LIBRARY})
 else()
   tenon_fetch(zlib https://github.com/madler/zlib.git v1.3.1 zlib_sources)
-  set(inflate_sources adler32.c crc32.c inffast.c inflate.c inftrees.c zutil.c)
+  # Only what reads. The files named gz* are for the LeNet sample.
+  set(inflate_sources adler32.c crc32.c inffast.c inflate.c inftrees.c zutil.c
+                      gzclose.c gzlib.c gzread.c)
   list(TRANSFORM inflate_sources PREPEND ${zlib_sources}/)
   add_library(tenon_zlib STATIC ${inflate_sources})
   target_include_directories(tenon_zlib SYSTEM PUBLIC ${zlib_sources})
+  target_compile_definitions(tenon_zlib PRIVATE NO_GZCOMPRESS $<$<BOOL:${UNIX}>:HAVE_UNISTD_H>)
+  # Its warnings are not ours to mend.
+  target_compile_options(tenon_zlib PRIVATE -w)
   set_target_properties(tenon_zlib PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 endif()

@@ -42,7 +42,7 @@ list(FILTER engine_sources EXCLUDE REGEX "^src/(cli|cpu|cuda)/")
 tenon_engine_part(tenon_engine SOURCES ${engine_sources} OPTIONS ${tenon_light_options})
 tenon_batch(tenon_engine)
 # The CPU's kernels are not batched, so that what is inlined into one never depends on another.
-tenon_engine_part(tenon_engine_cpu SOURCES ${cpu_sources})
+tenon_engine_part(tenon_engine_cpu SOURCES ${cpu_sources} OPTIONS ${TENON_KERNEL_OPTIONS})
 # Eigen's kernels are unrolled by hand, so they gain nothing from more optimisation.
 tenon_engine_part(tenon_engine_eigen SOURCES src/cpu/eigen/dense.cpp OPTIONS ${tenon_light_options})
 target_link_libraries(tenon_engine_eigen PRIVATE tenon_eigen)

@@ -16,7 +16,11 @@ if(MINGW)
 endif()
 
 tenon_path_between(${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR} bindir_to_libdir)
-set_target_properties(tenon_cli PROPERTIES INSTALL_RPATH $ORIGIN/${bindir_to_libdir})
+set(origin $ORIGIN)
+if(APPLE)
+  set(origin @loader_path)
+endif()
+set_target_properties(tenon_cli PROPERTIES INSTALL_RPATH ${origin}/${bindir_to_libdir})
 install(TARGETS tenon_cli)
 
 install(FILES LICENSE NOTICE TYPE DOC)
@@ -24,7 +28,8 @@ install(DIRECTORY licenses TYPE DOC)
 
 # The ABI only ever grows, so any later release will do.
 set(package ${CMAKE_INSTALL_LIBDIR}/cmake/tenon)
-install(EXPORT tenon NAMESPACE tenon:: FILE tenonConfig.cmake DESTINATION ${package})
+install(EXPORT tenon NAMESPACE tenon:: FILE tenonTargets.cmake DESTINATION ${package})
+install(FILES cmake/tenonConfig.cmake DESTINATION ${package})
 write_basic_package_version_file(tenonConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/tenonConfigVersion.cmake DESTINATION ${package})
 

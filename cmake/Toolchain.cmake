@@ -26,6 +26,10 @@ else()
   # GCC cannot tell that only the first size() slots of an InlineVector are ever read.
   target_compile_options(tenon_warnings INTERFACE
                          $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-maybe-uninitialized>)
+  # The formulas join conditions with | and &, as a vector's masks have no || or &&. And a loop
+  # pragma is only a hint, which a few formulas cannot take.
+  target_compile_options(tenon_warnings INTERFACE
+    "$<$<COMPILE_LANG_AND_ID:CXX,Clang,AppleClang>:-Wno-bitwise-instead-of-logical;-Wno-pass-failed>")
 endif()
 
 if(TENON_SANITIZE)
@@ -43,6 +47,10 @@ function(tenon_make_self_contained target)
     set_target_properties(${target} PROPERTIES PREFIX "")
     target_link_options(${target} PRIVATE LINKER:--gc-sections
                         LINKER:--output-def,${PROJECT_BINARY_DIR}/${target}.def)
+  endif()
+  if(APPLE)
+    target_link_options(${target} PRIVATE LINKER:-dead_strip
+                        LINKER:-exported_symbols_list,${PROJECT_SOURCE_DIR}/cmake/exports.txt)
   endif()
   if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
     return()

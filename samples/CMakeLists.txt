@@ -11,16 +11,6 @@ endfunction()
 tenon_add_sample(hello c/hello.c)
 tenon_add_sample(serve c/serve.c)
 
-if(MINGW)
-  # With this, the sample needs no zlib1.dll.
-  find_library(ZLIB_LIBRARY libz.a)
-endif()
-find_package(ZLIB QUIET)
-if(NOT ZLIB_FOUND)
-  message(STATUS "Not building the lenet sample: it needs zlib (zlib1g-dev) to read its digits")
-  return()
-endif()
-
 tenon_add_sample(lenet c/lenet/digits.c c/lenet/main.c c/lenet/options.c)
 target_compile_definitions(tenon_lenet PRIVATE "BUNDLED_DIGITS=\"${CMAKE_CURRENT_SOURCE_DIR}/data\"")
-target_link_libraries(tenon_lenet PRIVATE ZLIB::ZLIB $<$<BOOL:${UNIX}>:m>)
+target_link_libraries(tenon_lenet PRIVATE tenon_zlib $<$<BOOL:${UNIX}>:m>)

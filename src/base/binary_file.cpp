@@ -237,6 +237,8 @@ BinaryFile read_pe(Reader& reader) {
 std::string native_platform() {
 #ifdef _WIN32
   const std::string system = "Windows on ";
+#elif defined(__APPLE__)
+  const std::string system = "macOS on ";
 #else
   const std::string system = "Linux on ";
 #endif

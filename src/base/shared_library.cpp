@@ -9,6 +9,9 @@
 #include <windows.h>
 // After windows.h.
 #include <psapi.h>
+#elif defined(__APPLE__)
+#include <dlfcn.h>
+#include <mach-o/dyld.h>
 #else
 #include <dlfcn.h>
 #include <link.h>
@@ -69,6 +72,13 @@ void SharedLibrary::unload() { dlclose(handle_); }
 
 std::vector<Path> loaded_libraries() {
   std::vector<Path> paths;
+#ifdef __APPLE__
+  for (uint32_t image = 0; image < _dyld_image_count(); ++image) {
+    // Null if another thread has unloaded one since it was counted.
+    const char* name = _dyld_get_image_name(image);
+    if (name != nullptr && name[0] == '/') paths.emplace_back(name);
+  }
+#else
   dl_iterate_phdr(
       [](dl_phdr_info* library, size_t /*size*/, void* found) noexcept {
         try {
@@ -81,6 +91,7 @@ std::vector<Path> loaded_libraries() {
         }
       },
       &paths);
+#endif
   return paths;
 }
 

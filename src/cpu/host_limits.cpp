@@ -12,6 +12,8 @@
 #elif defined(__linux__)
 #include <sched.h>
 #include <sys/sysinfo.h>
+#elif defined(__APPLE__)
+#include <sys/sysctl.h>
 #endif
 
 namespace tn::cpu {
@@ -50,6 +52,16 @@ void read_folder(const std::string& folder, CgroupLimits& limits) {
   }
 }
 
+#ifdef __APPLE__
+// 0 if the system has no such setting.
+template <class T>
+T system_setting(const char* name) {
+  T value = 0;
+  size_t bytes = sizeof value;
+  return sysctlbyname(name, &value, &bytes, nullptr, 0) == 0 ? value : 0;
+}
+#endif
+
 int cores_in_affinity_mask() {
 #ifdef _WIN32
   DWORD_PTR process = 0;
@@ -62,6 +74,10 @@ int cores_in_affinity_mask() {
   std::vector<cpu_set_t> mask(8);
   const size_t bytes = mask.size() * sizeof(cpu_set_t);
   if (sched_getaffinity(0, bytes, mask.data()) == 0) return CPU_COUNT_S(bytes, mask.data());
+#elif defined(__APPLE__)
+  // There is no mask. Only the fastest kind of core counts, as every op would wait for the last
+  // task of a slow one.
+  if (const int cores = system_setting<int32_t>("hw.perflevel0.logicalcpu")) return cores;
 #endif
   return static_cast<int>(std::thread::hardware_concurrency());
 }
@@ -74,6 +90,9 @@ int64_t installed_memory() {
   struct sysinfo info {};
   if (sysinfo(&info) == 0)
     return static_cast<int64_t>((info.totalram + info.totalswap) * info.mem_unit);
+#elif defined(__APPLE__)
+  // Swap has no fixed size there, and grows until the disk is full.
+  if (const int64_t bytes = system_setting<int64_t>("hw.memsize")) return bytes;
 #endif
   return INT64_MAX;
 }

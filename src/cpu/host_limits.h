@@ -16,10 +16,11 @@ struct CgroupLimits {
 // `root` stands in for "/", where proc/self/cgroup and sys/fs/cgroup are read.
 CgroupLimits read_cgroup_limits(const std::string& root);
 
-// The cores in the affinity mask, or fewer under a cgroup quota. At least 1.
+// The cores in the affinity mask, or fewer under a cgroup quota. On macOS, the performance cores.
+// At least 1.
 int usable_cores();
 
-// Physical memory and swap, or less under a cgroup limit.
+// Physical memory and swap, or less under a cgroup limit. On macOS, physical memory alone.
 int64_t usable_memory();
 
 }  // namespace tn::cpu

@@ -2,6 +2,11 @@
 
 #include <cmath>
 
+#ifdef __APPLE__
+// The system has it, but math.h declares it only under _REENTRANT.
+extern "C" double lgamma_r(double x, int* sign);
+#endif
+
 namespace tn::cpu {
 
 template <class T>
@@ -25,7 +30,7 @@ template void replace_nans(BinaryFunction, float*, int64_t);
 template void replace_nans(BinaryFunction, double*, int64_t);
 
 double log_gamma(double x) {
-#ifdef __linux__
+#if defined(__linux__) || defined(__APPLE__)
   // Plain lgamma leaves the sign in a global, which threads would race for.
   int sign = 0;
   return lgamma_r(x, &sign);

@@ -12,6 +12,7 @@
 #include <thread>
 
 #include "base/log.h"
+#include "base/spin_pause.h"
 #include "cpu/host_limits.h"
 
 #if defined(__x86_64__) || defined(_M_X64)
@@ -28,9 +29,7 @@ constexpr std::chrono::microseconds kSpinBeforeSleep{400};
 void back_off(int spins) {
   constexpr int kSpinsPerYield = 128;
   if (spins % kSpinsPerYield == kSpinsPerYield - 1) std::this_thread::yield();
-#if defined(__x86_64__) || defined(_M_X64)
-  _mm_pause();
-#endif
+  spin_pause();
 }
 
 // The calling thread's rounding and its treatment of denormals. A host may change them at any time,

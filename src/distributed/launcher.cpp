@@ -64,6 +64,9 @@ std::vector<Path> library_folders() {
   for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
     for (const Path& prefix : listed_in(variable)) folders.push_back(prefix / "lib");
   }
+#ifdef __APPLE__
+  folders.emplace_back("/opt/homebrew/lib");
+#endif
   folders.insert(folders.end(),
                  {"/usr/local/lib", "/usr/lib/x86_64-linux-gnu", "/usr/lib/aarch64-linux-gnu",
                   "/usr/lib64", "/usr/lib64/openmpi/lib", "/usr/lib64/mpich/lib", "/usr/lib"});
@@ -95,6 +98,10 @@ std::vector<const char*> file_names(MpiFamily family) {
 #ifdef _WIN32
   if (family == kMpich) return {"impi.dll", "msmpi.dll"};
   return {};
+#elif defined(__APPLE__)
+  if (family == kOpenMpi) return {"libmpi.40.dylib"};
+  if (family == kMpich) return {"libmpi.12.dylib"};
+  return {"libmpi_abi.1.dylib"};
 #else
   if (family == kOpenMpi) return {"libmpi.so.40"};
   if (family == kMpich) return {"libmpi.so.12", "libmpich.so.12"};

@@ -7,6 +7,7 @@
 #include "diagnostics/inspection.h"
 #include "diagnostics/kernel_watch.h"
 #include "diagnostics/profile.h"
+#include "runtime/cpu_check.h"
 
 namespace tn {
 namespace {
@@ -31,9 +32,19 @@ class NoGpus final : public GpuProvider {
 
  private:
   static Problem problem() {
+#if defined(__APPLE__)
+    return {"no_cuda_on_system", "Tenon has no GPU support on macOS",
+            "it computes on NVIDIA's cards through CUDA, which macOS lacks",
+            "use the CPU; TENON_GPU_FALLBACK=1 gives it to a program that asks for a GPU"};
+#elif defined(__linux__) && !defined(__GLIBC__)
+    return {"no_cuda_on_system", "Tenon has no GPU support on Linux with musl, as in Alpine",
+            "NVIDIA's driver and libraries need glibc",
+            "use the CPU, or a system or container with glibc, such as Debian or Ubuntu"};
+#else
     return {"no_cuda_build", "this build of Tenon was compiled without USE_CUDA",
             "it was configured with -DUSE_CUDA=OFF",
             "use the default build, which has GPU support and needs no CUDA toolkit to compile"};
+#endif
   }
 };
 
@@ -45,14 +56,16 @@ GpuProvider& make_provider() { return *new NoGpus; }
 
 void start_runtime() {
   // Never destroyed: other threads may still hold arrays while the process exits.
-  [[maybe_unused]] static const bool started = [] {
+  static const std::string& cpu_failure = *[] {
     kernel_watcher = watch_kernel_call;
     start_inspection();
     offer_optional_families = environment("TENON_TEST_OPTIONAL_KERNELS") != "0";
     fill_device_table(cpu::backend(), make_provider());
+    const std::string failure = check_cpu();
     profile::start_from_environment();
-    return true;
+    return new std::string(failure);
   }();
+  if (!cpu_failure.empty()) fail(ErrorKind::kDeviceFailure, cpu_failure);
 }
 
 }  // namespace tn

@@ -3,7 +3,8 @@
 
 namespace tn {
 
-// Fills the device table on the first call. Cheap after that, and safe from any thread.
+// Fills the device table on the first call. Cheap after that, and safe from any thread. Every
+// call throws kDeviceFailure if the CPU has failed the test of cpu_check.h.
 void start_runtime();
 
 }  // namespace tn

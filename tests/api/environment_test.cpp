@@ -72,6 +72,15 @@ TEST_CASE("TENON_THREADS and TENON_SIMD set the defaults", "[environment]") {
   }
 }
 
+TEST_CASE("known answers are checked at the start, except on x86-64 Linux", "[environment]") {
+#if defined(__linux__) && defined(__x86_64__)
+  CHECK(!mentions(run_probe("", "TENON_LOG=info").err, "known answers"));
+  CHECK(mentions(run_probe("", "TENON_LOG=info TENON_CPU_CHECK=1").err, "known answers"));
+#else
+  CHECK(mentions(run_probe("", "TENON_LOG=info").err, "known answers"));
+#endif
+}
+
 TEST_CASE("a setting that makes no sense is ignored with a warning", "[environment]") {
   const std::string usual = run_probe("threads").out;
   for (const std::string value : {"many", "-3", "99999999999999999999"}) {

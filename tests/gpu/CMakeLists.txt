@@ -3,12 +3,12 @@ if(NOT USE_CUDA)
   add_test(NAME gpu.compiled_out COMMAND tenon_cli doctor)
   add_test(NAME gpu.compiled_out.request COMMAND tenon_cli selftest gpu)
   set_tests_properties(gpu.compiled_out gpu.compiled_out.request PROPERTIES
-                       PASS_REGULAR_EXPRESSION "compiled without USE_CUDA")
+                       PASS_REGULAR_EXPRESSION "compiled without USE_CUDA|no GPU support on (macOS|Linux with musl)")
   return()
 endif()
 
 add_subdirectory(nvidia)
-if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR CMAKE_CROSSCOMPILING)
   return()
 endif()
 

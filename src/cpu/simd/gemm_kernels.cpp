@@ -4,6 +4,10 @@
 // registers. Each step of the depth does 12 multiply-adds for 8 loads. B comes from a packed panel,
 // and A from wherever a table of offsets says. With 32 registers a tile spans two panels, and does
 // 24 multiply-adds for 10 loads.
+//
+// NEON multiplies by one lane of a vector at no cost. So where A has runs of four neighbouring k, a
+// tile holds a run of each row in a register: 24 sums, 6 runs and 2 vectors of B fill all 32, and
+// four steps do 96 multiply-adds for 22 loads.
 #include <cstring>
 
 #include "cpu/simd/highway_setup.h"
@@ -19,13 +23,17 @@ HWY_BEFORE_NAMESPACE();
 namespace tn::cpu::HWY_NAMESPACE {
 namespace {
 
+constexpr bool kIsNeon = HWY_ARCH_ARM_A64 != 0 && HWY_TARGET < HWY_EMU128;
+
 template <class T>
 constexpr int64_t kVector = kLanes<Number<T>>;
 template <class T>
 constexpr int64_t kPanel = 2 * kVector<T>;
 template <class T>
-constexpr bool kSpansTwoPanels =
-    std::is_same_v<T, float> && (kTarget == Target::kAvx512 || HWY_ARCH_ARM_A64 != 0);
+constexpr bool kSpansTwoPanels = kIsNeon ? std::is_floating_point_v<T>
+                                         : std::is_same_v<T, float> && kTarget == Target::kAvx512;
+template <class T>
+constexpr bool kMultipliesByLane = kIsNeon && std::is_same_v<T, float>;
 
 // to[j][i] = from[i][j], for 4 rows of 4.
 template <class T, class Stored>
@@ -164,7 +172,41 @@ struct TileRows {
   const int64_t* depth_offsets;
   const int64_t* c_offsets;
   int64_t count;
+  bool has_runs;  // whether the k of each round are neighbours
 };
+
+HWY_INLINE bool has_runs(const int64_t* depth_offsets, int64_t depth) {
+  for (int64_t k = 0; k + kRound <= depth; k += kRound) {
+    if (!is_consecutive(depth_offsets + k, kRound)) return false;
+  }
+  return true;
+}
+
+// Has a sum computed by this point. Otherwise Clang loads for several steps at once, and runs out
+// of registers.
+template <class V>
+HWY_INLINE void settle([[maybe_unused]] V& sum) {
+#if defined(__clang__) && HWY_TARGET == HWY_AVX3
+  if constexpr (kLanes<V> > 1) asm volatile("" : "+v"(sum.raw.raw));
+#elif defined(__clang__) && HWY_ARCH_ARM_A64 && HWY_TARGET < HWY_EMU128
+  if constexpr (kLanes<V> > 1) asm volatile("" : "+w"(sum.raw.raw));
+#endif
+}
+
+// One step of the depth, with A from one lane of each row's run.
+template <int kLane, int64_t kRows, int64_t kVectors, class V, class T>
+HWY_INLINE void step_by_lane([[maybe_unused]] V (&sums)[kRows][kVectors],
+                             [[maybe_unused]] const V (&runs)[kRows], [[maybe_unused]] const T* b,
+                             [[maybe_unused]] int64_t second_panel) {
+#if HWY_ARCH_ARM_A64
+  TN_UNROLL for (int64_t v = 0; v < kVectors; ++v) {
+    const V weights = load<V>(b + kLane * kPanel<T> + v / 2 * second_panel + v % 2 * kVector<T>);
+    TN_UNROLL for (int64_t row = 0; row < kRows; ++row) sums[row][v] =
+        fma(V(hn::Broadcast<kLane>(runs[row].raw)), weights, sums[row][v]);
+    TN_UNROLL for (int64_t row = 0; row < kRows; ++row) settle(sums[row][v]);
+  }
+#endif
+}
 
 template <int64_t kRows, int64_t kVectors, class V, class T>
 HWY_INLINE void store_partly(const V (&sums)[kRows][kVectors], const GemmBlock<T>& block,
@@ -199,14 +241,17 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tile(const GemmBlock<T>& block, const Til
   }
   const T* b = block.b + column * block.depth;
   const int64_t second_panel = kPanel<T> * block.depth;
+  const T* start[kRows];
+  TN_UNROLL for (int64_t row = 0; row < kRows; ++row) start[row] = rows.start[row];
   const auto step = [&](int64_t offset) HWY_ATTR {
     V weights[kVectors];
     TN_UNROLL for (int64_t v = 0; v < kVectors; ++v) weights[v] =
         load<V>(b + v / 2 * second_panel + v % 2 * kVector<T>);
     TN_UNROLL for (int64_t row = 0; row < kRows; ++row) {
-      const V a(rows.start[row][offset]);
+      const V a(start[row][offset]);
       TN_UNROLL for (int64_t v = 0; v < kVectors; ++v) sums[row][v] =
           fma(a, weights[v], sums[row][v]);
+      TN_UNROLL for (V& sum : sums[row]) settle(sum);
     }
     b += kPanel<T>;
   };
@@ -214,8 +259,21 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tile(const GemmBlock<T>& block, const Til
   const int64_t stride = lookahead.stride;
   const int64_t quarter = lookahead.quarter;
   const int64_t* offset = rows.depth_offsets;
-  for (const int64_t* const end = offset + block.depth / kRound * kRound; offset != end;
-       offset += kRound, ahead += stride) {
+  const int64_t* const end = offset + block.depth / kRound * kRound;
+  if constexpr (kMultipliesByLane<T>) {
+    for (const bool has_runs = rows.has_runs; has_runs && offset != end; offset += kRound, ahead += stride) {
+      V runs[kRows];
+      TN_UNROLL for (int64_t row = 0; row < kRows; ++row) runs[row] =
+          load<V>(start[row] + *offset);
+      TN_UNROLL for (int64_t k = 0; k < kRound; ++k) prefetch(ahead + k * quarter);
+      step_by_lane<0>(sums, runs, b, second_panel);
+      step_by_lane<1>(sums, runs, b, second_panel);
+      step_by_lane<2>(sums, runs, b, second_panel);
+      step_by_lane<3>(sums, runs, b, second_panel);
+      b += kRound * kPanel<T>;
+    }
+  }
+  for (; offset != end; offset += kRound, ahead += stride) {
     TN_UNROLL for (int64_t k = 0; k < kRound; ++k) {
       prefetch(ahead + k * quarter);
       step(offset[k]);
@@ -251,7 +309,7 @@ HWY_INLINE void multiply_rows(const GemmBlock<T>& block, const TileRows<T>& rows
       block.columns >= kTileRows * kWidth ? 1 : (block.columns >= 3 * kWidth ? 2 : kTileRows);
   size_t fetched = 0;
   for (int64_t column = 0; column < block.columns; column += kPanel<T>) {
-    for (const size_t end = std::min(next_rows.size(), fetched + share); fetched < end; ++fetched) {
+    for (const size_t end = std::min<size_t>(next_rows.size(), fetched + share); fetched < end; ++fetched) {
       for (int64_t k = 0; k < block.depth; k += kLine)
         prefetch(block.a + next_rows[fetched] + block.a_depth[k]);
     }
@@ -286,12 +344,13 @@ void multiply_in_place(const GemmBlock<T>& block) {
     const int64_t quarter = static_cast<int64_t>(block.next_b.size_bytes()) / kRound;
     lookahead = {reinterpret_cast<const char*>(block.next_b.data()), quarter / rounds, quarter};
   }
+  const bool in_runs = kMultipliesByLane<T> && has_runs(block.a_depth, block.depth);
   for (int64_t first = 0; first < block.rows;) {
     // Two short tiles cost less than a whole one and a nearly empty one.
     const int64_t left = block.rows - first;
     const int64_t count =
         left > kTileRows && left <= 2 * kShortRows ? kShortRows : std::min(kTileRows, left);
-    TileRows<T> rows{{}, block.a_depth, block.c_rows + first, count};
+    TileRows<T> rows{{}, block.a_depth, block.c_rows + first, count, in_runs};
     for (int64_t row = 0; row < kTileRows; ++row)
       rows.start[row] = block.a + block.a_rows[first + std::min(row, count - 1)];
     first += count;

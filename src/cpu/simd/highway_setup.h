@@ -30,7 +30,10 @@
 #endif
 
 // Before a loop that must stay one, and before a loop in which no step reads what another writes.
-#if defined(__GNUC__) && !defined(__clang__)
+#if defined(__clang__)
+#define TN_NO_UNROLL _Pragma("clang loop unroll(disable)")
+#define TN_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#elif defined(__GNUC__)
 #define TN_NO_UNROLL _Pragma("GCC unroll 1")
 #define TN_INDEPENDENT _Pragma("GCC ivdep")
 #else

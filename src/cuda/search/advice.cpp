@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "cuda/search/places.h"
 
 namespace tn::cuda {
 namespace {
@@ -40,6 +41,10 @@ std::string how_to_get_toolkit(const Machine* machine, const Card* card) {
     return text("use the CPU, or a card of compute capability ", capability(kOldestOf11),
                 " or more");
   }
+  if (is_jetson()) {
+    return "run `sudo apt install nvidia-jetpack`, of JetPack 5 or later, or put the folder of its "
+           "CUDA in TENON_CUDA_PATH";
+  }
   int major = architecture < kOldestOf12   ? 11
               : architecture < kOldestOf13 ? 12
                                            : kNewestToolkitMajor;
@@ -56,6 +61,7 @@ std::string how_to_get_toolkit(const Machine* machine, const Card* card) {
 }
 
 std::string how_to_get_cudnn(int cuda_major, const Machine* machine) {
+  if (is_jetson()) return "`sudo apt install nvidia-jetpack` installs one that suits";
   return text("`pip install --upgrade ", cudnn_wheel(cuda_major, oldest_architecture(machine)),
               "` installs one that suits");
 }

@@ -51,7 +51,7 @@ Problem start_problem(const Candidate& file, const Driver& driver, driver::Statu
             text("reboot if the driver was just updated; otherwise remove the stale ",
                  shown(file.path))};
   }
-  if (!kIsWindows && is_there(system_path("/dev/nvidiactl")) &&
+  if (!kIsWindows && !is_jetson() && is_there(system_path("/dev/nvidiactl")) &&
       !is_there(system_path("/dev/nvidia-uvm"))) {
     return {"driver_failed", "the NVIDIA driver cannot start, as /dev/nvidia-uvm is missing",
             evidence,

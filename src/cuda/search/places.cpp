@@ -1,6 +1,7 @@
 #include "cuda/search/places.h"
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "base/shared_library.h"
@@ -17,10 +18,11 @@ constexpr int64_t kLargestConfiguration = 1 << 20;
 
 #if defined(__aarch64__)
 constexpr const char* kTriplet = "aarch64-linux-gnu";
-constexpr const char* kToolkitTarget = "targets/sbsa-linux/lib";
+// A server's toolkit has the first, and a Jetson's the second.
+constexpr std::array kToolkitTargets{"targets/sbsa-linux/lib", "targets/aarch64-linux/lib"};
 #else
 constexpr const char* kTriplet = "x86_64-linux-gnu";
-constexpr const char* kToolkitTarget = "targets/x86_64-linux/lib";
+constexpr std::array kToolkitTargets{"targets/x86_64-linux/lib"};
 #endif
 
 bool is_folder(const Path& path) {
@@ -151,7 +153,8 @@ class Collector {
       }
       add(root / "lib");
     } else {
-      for (const char* lib : {"lib64", "lib", kToolkitTarget}) add(root / lib);
+      for (const char* lib : {"lib64", "lib"}) add(root / lib);
+      for (const char* lib : kToolkitTargets) add(root / lib);
       add(root / "lib" / kTriplet);
     }
   }
@@ -206,6 +209,10 @@ void add_toolkit_places(Collector& collector) {
       {"WSL", "/usr/lib/wsl/lib"},
       {"container", "/usr/local/nvidia"},
       {"Debian", text("/usr/lib/", kTriplet, "/nvidia/current")},
+#ifdef __aarch64__
+      {"Jetson", "/usr/lib/aarch64-linux-gnu/nvidia"},
+      {"Jetson", "/usr/lib/aarch64-linux-gnu/tegra"},
+#endif
       {"NixOS", "/run/opengl-driver"}};
   for (const auto& [origin, root] : others) {
     collector.start(origin);
@@ -219,6 +226,8 @@ bool is_there(const Path& path) {
   std::error_code unreadable;
   return fs::exists(path, unreadable);
 }
+
+bool is_jetson() { return is_there(system_path("/etc/nv_tegra_release")); }
 
 Path system_path(std::string_view absolute) {
   const Path root = to_path(environment("TENON_SYSTEM_ROOT"));

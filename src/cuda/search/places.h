@@ -35,6 +35,9 @@ std::vector<Path> loader_folders();
 // False, too, if that cannot be told.
 bool is_there(const Path& path);
 
+// Whether this is one of NVIDIA's Arm boards, whose CUDA comes with JetPack and not from pip.
+bool is_jetson();
+
 // A well-known absolute path, under TENON_SYSTEM_ROOT if that is set.
 Path system_path(std::string_view absolute);
 

@@ -3,13 +3,14 @@
 import ctypes
 import json
 import os
+import sys
 from pathlib import Path
 
 import binding
 from binding import FLOAT32, GPU, check, of_dtype, on_device, tenon
 
 BUILD = Path(os.environ["TENON_BUILD"])
-LIBRARY = BUILD / "lib" / "libtenon.so"
+LIBRARY = BUILD / "lib" / ("libtenon.dylib" if sys.platform == "darwin" else "libtenon.so")
 
 
 class Engine:

@@ -1,0 +1,47 @@
+# The toolchain file that builds for Linux and macOS with zig, which brings Clang, libc++ and the
+# interfaces of each system's C library. TENON_ZIG is the program, and TENON_ZIG_TARGET a target in
+# zig's spelling, such as aarch64-linux-gnu.2.17.
+
+list(APPEND CMAKE_TRY_COMPILE_PLATFORM_VARIABLES TENON_ZIG TENON_ZIG_TARGET)
+string(REGEX MATCH "^[^-]+" CMAKE_SYSTEM_PROCESSOR ${TENON_ZIG_TARGET})
+
+set(options "-target ${TENON_ZIG_TARGET} -g0 -fno-sanitize=undefined")
+if(TENON_ZIG_TARGET MATCHES "macos")
+  set(CMAKE_SYSTEM_NAME Darwin)
+  # Without Apple's tools, nothing can edit a linked file, so it is linked as it will be installed.
+  set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
+  set(CMAKE_INSTALL_NAME_TOOL false CACHE FILEPATH "")
+  # Darwin 22 is macOS 13.
+  set(CMAKE_SYSTEM_VERSION 22)
+else()
+  set(CMAKE_SYSTEM_NAME Linux)
+  # zig keeps the frame pointer by default, and the matrix tile needs that register.
+  string(APPEND options " -fomit-frame-pointer")
+endif()
+if(TENON_ZIG_TARGET MATCHES "musl")
+  # spdlog 1.10 calls fstat64.
+  string(APPEND options " -D_LARGEFILE64_SOURCE")
+endif()
+
+# CMake wants each tool to be one program.
+function(tenon_zig_tool variable name arguments)
+  set(script ${CMAKE_BINARY_DIR}/zig/${name})
+  file(CONFIGURE OUTPUT ${script} CONTENT "#!/bin/sh\nexec '${TENON_ZIG}' ${arguments} \"$@\"\n")
+  file(CHMOD ${script} PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
+  set(${variable} ${script} CACHE FILEPATH "")
+endfunction()
+tenon_zig_tool(CMAKE_C_COMPILER cc "cc ${options}")
+tenon_zig_tool(CMAKE_CXX_COMPILER c++ "c++ ${options}")
+tenon_zig_tool(CMAKE_AR ar ar)
+tenon_zig_tool(CMAKE_RANLIB ranlib ranlib)
+
+# zig reads -O3 as -O2.
+set(TENON_KERNEL_OPTIONS "SHELL:-Xclang -O3")
+# The host's strip knows neither Arm nor Mach-O, so the linker leaves the symbols out.
+set(CMAKE_STRIP "" CACHE FILEPATH "")
+set(CMAKE_EXE_LINKER_FLAGS_INIT -s)
+set(CMAKE_SHARED_LINKER_FLAGS_INIT -s)
+# ccache would take the scripts above for the compiler, and miss a change of zig.
+set(TENON_CCACHE OFF CACHE FILEPATH "")
+
+include(${CMAKE_CURRENT_LIST_DIR}/BorrowedHeaders.cmake)
