@@ -35,6 +35,30 @@ tenon_zig_tool(CMAKE_CXX_COMPILER c++ "c++ ${options}")
 tenon_zig_tool(CMAKE_AR ar ar)
 tenon_zig_tool(CMAKE_RANLIB ranlib ranlib)
 
+# Beside the compiler's helpers, zig's runtime has plain versions of memcpy, memset, exp and more,
+# which would win over the C library's fast ones. So a copy is linked that offers only the helpers.
+# macOS has those in its C library.
+get_property(is_trial GLOBAL PROPERTY IN_TRY_COMPILE)
+set(helpers "")
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT is_trial)
+  set(helpers ${CMAKE_BINARY_DIR}/zig/helpers.o)
+  file(REAL_PATH ${TENON_ZIG} program)
+  if(${program} IS_NEWER_THAN ${helpers})
+    get_filename_component(home ${program} DIRECTORY)
+    execute_process(COMMAND ${program} build-obj ${home}/lib/compiler_rt.zig -O ReleaseFast -fPIC
+                            -target ${TENON_ZIG_TARGET} -fstrip -fno-builtin -fno-compiler-rt
+                            -ffunction-sections -fdata-sections -femit-bin=${helpers}.all
+                    COMMAND_ERROR_IS_FATAL ANY)
+    execute_process(COMMAND llvm-objcopy --wildcard --keep-global-symbol=__* ${helpers}.all ${helpers}
+                    COMMAND_ERROR_IS_FATAL ANY)
+  endif()
+  set(helpers "\"${helpers}\"")
+endif()
+if(NOT is_trial)
+  set(CMAKE_C_STANDARD_LIBRARIES "-rtlib=none ${helpers}")
+  set(CMAKE_CXX_STANDARD_LIBRARIES "-rtlib=none ${helpers}")
+endif()
+
 # zig reads -O3 as -O2.
 set(TENON_KERNEL_OPTIONS "SHELL:-Xclang -O3")
 # The host's strip knows neither Arm nor Mach-O, so the linker leaves the symbols out.

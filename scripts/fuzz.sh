@@ -37,7 +37,7 @@ RULES
       # Neither the tenon program nor the GPU back end is part of any target.
       [[ $source != src/cli/* && $source != src/cuda/* ]] || continue
       objects+=("build/fuzz/objects/$source.o")
-      [[ ! -v listed[$source] ]] || continue
+      [[ -z ${listed[$source]:-} ]] || continue
       listed[$source]=1
       echo "build ${objects[-1]}: compile $source"
       # Instrumented, the unrolled kernels take many minutes to optimise.

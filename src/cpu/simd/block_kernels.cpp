@@ -14,6 +14,13 @@
 
 #include "cpu/simd/usual_range-inl.h"
 
+// Before a short loop of constant length that is to become a few vector instructions.
+#ifdef __clang__
+#define TN_VECTORIZE _Pragma("clang loop vectorize(enable)")
+#else
+#define TN_VECTORIZE TN_NO_UNROLL
+#endif
+
 HWY_BEFORE_NAMESPACE();
 namespace tn::cpu::HWY_NAMESPACE {
 namespace {
@@ -33,13 +40,13 @@ HWY_INLINE bool convert_block(To* HWY_RESTRICT to, const From* HWY_RESTRICT from
   if constexpr (kTruncates) {
     // Vectors convert only what fits int32.
     int outside = 0;
-    TN_NO_UNROLL for (int64_t i = 0; i < kBlock; ++i) outside |=
+    TN_VECTORIZE for (int64_t i = 0; i < kBlock; ++i) outside |=
         std::fabs(from[i]) < 0x1p31F ? 0 : 1;
     if (outside != 0) return false;
-    TN_NO_UNROLL for (int64_t i = 0; i < kBlock; ++i) to[i] =
+    TN_VECTORIZE for (int64_t i = 0; i < kBlock; ++i) to[i] =
         static_cast<To>(static_cast<int32_t>(from[i]));
   } else {
-    TN_NO_UNROLL for (int64_t i = 0; i < kBlock; ++i) to[i] = math::converted<To>(from[i]);
+    TN_VECTORIZE for (int64_t i = 0; i < kBlock; ++i) to[i] = math::converted<To>(from[i]);
   }
   return true;
 }
@@ -189,7 +196,7 @@ int64_t fold_along(const void* source, int64_t count) {
   TN_NO_UNROLL for (P& partial : partials) partial = start;
   int64_t done = 0;
   for (; done + kWidth <= count; done += kWidth) {
-    TN_NO_UNROLL for (int64_t i = 0; i < kWidth; ++i) partials[i] =
+    TN_VECTORIZE for (int64_t i = 0; i < kWidth; ++i) partials[i] =
         combine<kReduction, P>(partials[i], row[done + i]);
   }
   P total = start;
