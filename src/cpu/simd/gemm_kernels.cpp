@@ -6,7 +6,7 @@
 // 24 multiply-adds for 10 loads.
 //
 // NEON multiplies by one lane of a vector at no cost. So where A has runs of four neighbouring k, a
-// tile holds a run of each row in a register: 24 sums, 6 runs and 2 vectors of B fill all 32, and
+// tile holds a run of each row in a register: 24 sums, 6 runs and a vector of B take 31 of 32, and
 // four steps do 96 multiply-adds for 22 loads.
 #include <cstring>
 
@@ -30,8 +30,8 @@ constexpr int64_t kVector = kLanes<Number<T>>;
 template <class T>
 constexpr int64_t kPanel = 2 * kVector<T>;
 template <class T>
-constexpr bool kSpansTwoPanels = kIsNeon ? std::is_floating_point_v<T>
-                                         : std::is_same_v<T, float> && kTarget == Target::kAvx512;
+constexpr bool kSpansTwoPanels =
+    kIsNeon ? std::is_floating_point_v<T> : std::is_same_v<T, float> && kTarget == Target::kAvx512;
 template <class T>
 constexpr bool kMultipliesByLane = kIsNeon && std::is_same_v<T, float>;
 
@@ -261,10 +261,10 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tile(const GemmBlock<T>& block, const Til
   const int64_t* offset = rows.depth_offsets;
   const int64_t* const end = offset + block.depth / kRound * kRound;
   if constexpr (kMultipliesByLane<T>) {
-    for (const bool has_runs = rows.has_runs; has_runs && offset != end; offset += kRound, ahead += stride) {
+    for (const bool has_runs = rows.has_runs; has_runs && offset != end;
+         offset += kRound, ahead += stride) {
       V runs[kRows];
-      TN_UNROLL for (int64_t row = 0; row < kRows; ++row) runs[row] =
-          load<V>(start[row] + *offset);
+      TN_UNROLL for (int64_t row = 0; row < kRows; ++row) runs[row] = load<V>(start[row] + *offset);
       TN_UNROLL for (int64_t k = 0; k < kRound; ++k) prefetch(ahead + k * quarter);
       step_by_lane<0>(sums, runs, b, second_panel);
       step_by_lane<1>(sums, runs, b, second_panel);
@@ -309,7 +309,8 @@ HWY_INLINE void multiply_rows(const GemmBlock<T>& block, const TileRows<T>& rows
       block.columns >= kTileRows * kWidth ? 1 : (block.columns >= 3 * kWidth ? 2 : kTileRows);
   size_t fetched = 0;
   for (int64_t column = 0; column < block.columns; column += kPanel<T>) {
-    for (const size_t end = std::min<size_t>(next_rows.size(), fetched + share); fetched < end; ++fetched) {
+    for (const size_t end = std::min<size_t>(next_rows.size(), fetched + share); fetched < end;
+         ++fetched) {
       for (int64_t k = 0; k < block.depth; k += kLine)
         prefetch(block.a + next_rows[fetched] + block.a_depth[k]);
     }

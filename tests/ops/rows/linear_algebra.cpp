@@ -39,7 +39,8 @@ double norm_of(const Values& values, double ord) {
     }
     if (std::isnan(size)) return kNaN;
     extreme = ord > 0 ? std::max(extreme, size) : std::min(extreme, size);
-    sum += ord == 2 ? static_cast<long double>(size) * size : std::pow<long double>(size, ord);
+    const long double wide = size;
+    sum += ord == 2 ? wide * wide : std::pow(wide, static_cast<long double>(ord));
   }
   if (std::isinf(ord)) return extreme;
   return static_cast<double>(ord == 0 ? sum : std::pow(sum, 1.0L / ord));

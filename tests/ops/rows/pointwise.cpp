@@ -18,8 +18,10 @@ int64_t integer_remainder(int64_t a, int64_t b) { return b == 0 ? 0 : (a % b + b
 /// An infinite divisor counts as a huge one.
 template <long double (*round)(long double)>
 double whole_quotient(double a, double b) {
-  const long double divisor = std::isinf(b) && !std::isinf(a) ? std::copysign(1e400L, b) : b;
-  return static_cast<double>(round(a / divisor));
+  long double quotient = static_cast<long double>(a) / b;
+  // Whatever is too small to hold still has its sign.
+  if (quotient == 0 && a != 0) quotient = std::signbit(quotient) ? -0.5 : 0.5;
+  return static_cast<double>(round(quotient));
 }
 long double down(long double x) { return std::floor(x); }
 long double inward(long double x) { return std::trunc(x); }
