@@ -17,7 +17,8 @@
   <properties>
     <module.name>dev.tenon</module.name>
     <tenon.native.dir>${project.basedir}/../../build/lib</tenon.native.dir>
-    <tenon.windows.dir>${project.basedir}/../../build/windows/bin</tenon.windows.dir>
+    <tenon.libraries.dir>${project.basedir}/../../build/package/libraries</tenon.libraries.dir>
+    <native.platform>linux-${os.arch}</native.platform>
     <jna.version>5.17.0</jna.version>
   </properties>
 
@@ -29,20 +30,57 @@
     </dependency>
   </dependencies>
 
+  <profiles>
+    <profile>
+      <id>on-apple-silicon</id>
+      <activation>
+        <os>
+          <family>mac</family>
+          <arch>aarch64</arch>
+        </os>
+      </activation>
+      <properties>
+        <native.platform>mac-aarch64</native.platform>
+      </properties>
+    </profile>
+    <profile>
+      <id>on-intel-mac</id>
+      <activation>
+        <os>
+          <family>mac</family>
+          <arch>x86_64</arch>
+        </os>
+      </activation>
+      <properties>
+        <native.platform>mac-amd64</native.platform>
+      </properties>
+    </profile>
+    <profile>
+      <id>on-alpine</id>
+      <activation>
+        <file>
+          <exists>/etc/alpine-release</exists>
+        </file>
+      </activation>
+      <properties>
+        <native.platform>linux-musl-${os.arch}</native.platform>
+      </properties>
+    </profile>
+  </profiles>
+
   <build>
     <resources>
       <resource>
+        <directory>${tenon.libraries.dir}</directory>
+        <targetPath>dev/tenon/lib</targetPath>
+      </resource>
+      <!-- This machine's own build comes later, and so replaces the packaged one. -->
+      <resource>
         <directory>${tenon.native.dir}</directory>
-        <targetPath>dev/tenon/lib/linux-${os.arch}</targetPath>
+        <targetPath>dev/tenon/lib/${native.platform}</targetPath>
         <includes>
           <include>libtenon.so</include>
-        </includes>
-      </resource>
-      <resource>
-        <directory>${tenon.windows.dir}</directory>
-        <targetPath>dev/tenon/lib/windows-amd64</targetPath>
-        <includes>
-          <include>tenon.dll</include>
+          <include>libtenon.dylib</include>
         </includes>
       </resource>
       <resource>

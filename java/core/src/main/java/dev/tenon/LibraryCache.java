@@ -36,10 +36,10 @@ final class LibraryCache {
     if (chosen != null) {
       caches.add(new LibraryCache(chosen, false));
     }
-    boolean windows = LibraryLoader.platform().startsWith("windows");
-    String userCaches = Settings.variable(windows ? "LOCALAPPDATA" : "XDG_CACHE_HOME");
+    String userCaches = Settings.variable(Host.isWindows() ? "LOCALAPPDATA" : "XDG_CACHE_HOME");
     if (userCaches == null) {
-      userCaches = System.getProperty("user.home") + File.separator + ".cache";
+      String inHome = Host.isMac() ? "Library/Caches" : ".cache";
+      userCaches = System.getProperty("user.home") + File.separator + inHome;
     }
     // A user with no account entry, as in some containers, has the home "?".
     if (new File(userCaches).isAbsolute()) {

@@ -11,7 +11,6 @@ import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 
 /**
@@ -25,7 +24,6 @@ final class LibraryLoader {
   private static final String FILE_NAME = System.mapLibraryName("tenon");
   private static final int RTLD_NOW = 2;
   private static final String JNA_FOLDER = "jna.tmpdir";
-  private static final List<String> RELEASED_FOR = List.of("linux-amd64", "windows-amd64");
 
   private static volatile String loadedFrom;
 
@@ -108,7 +106,7 @@ final class LibraryLoader {
   }
 
   private boolean tryJar() {
-    String resource = "lib/" + platform() + "/" + FILE_NAME;
+    String resource = "lib/" + Host.platform() + "/" + FILE_NAME;
     byte[] content;
     // Our own class's loader: a thread's context loader may not see a jar added to a notebook.
     try (InputStream in = LibraryLoader.class.getResourceAsStream(resource)) {
@@ -161,7 +159,7 @@ final class LibraryLoader {
   private boolean tryBind(String place, String name) {
     // Resolving every symbol now turns a crash at some later call into an error here.
     Map<String, ?> options =
-        platform().startsWith("windows") ? Map.of() : Map.of(Library.OPTION_OPEN_FLAGS, RTLD_NOW);
+        Host.isWindows() ? Map.of() : Map.of(Library.OPTION_OPEN_FLAGS, RTLD_NOW);
     try {
       NativeLibrary library = NativeLibrary.getInstance(name, options);
       bindOrClose(library);
@@ -196,19 +194,9 @@ final class LibraryLoader {
   }
 
   private LibraryLoadException failure(String remedy) {
-    StringBuilder text = new StringBuilder("cannot load Tenon's native library on " + platform());
+    StringBuilder text = new StringBuilder("cannot load Tenon's native library on " + Host.platform());
     failures.forEach(failure -> text.append("\n  - ").append(failure));
-    if (!RELEASED_FOR.contains(platform())) {
-      text.append("\nThis system is not supported; on it, the library must be built from source.");
-    }
-    text.append("\nThe supported systems are Linux with glibc 2.35 or later, and Windows 10 or")
-        .append(" later, both on x86-64.");
+    text.append('\n').append(Host.describeSupport(Host.platform()));
     return new LibraryLoadException(text.append('\n').append(remedy).toString());
-  }
-
-  /** The name of this system's folder in the jar, such as "linux-amd64". */
-  static String platform() {
-    String system = System.getProperty("os.name").toLowerCase(Locale.ROOT).split(" ")[0];
-    return system + "-" + System.getProperty("os.arch").replace("x86_64", "amd64");
   }
 }

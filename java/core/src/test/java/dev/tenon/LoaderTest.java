@@ -112,10 +112,12 @@ class LoaderTest {
   }
 
   private void bundle() throws IOException {
+    bundle(Host.platform());
+  }
+
+  private void bundle(String platform) throws IOException {
     Files.copy(
-        library,
-        Files.createDirectories(classes.resolve("lib/" + LibraryLoader.platform()))
-            .resolve(FILE_NAME));
+        library, Files.createDirectories(classes.resolve("lib/" + platform)).resolve(FILE_NAME));
   }
 
   private String probe(Map<String, String> variables, String... options) throws Exception {
@@ -311,11 +313,35 @@ class LoaderTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"-Dos.arch=riscv64, linux-riscv64", "-Dos.name=Mac OS X, mac-"})
+  @CsvSource({"-Dos.arch=riscv64, -riscv64", "-Dos.name=FreeBSD, on freebsd-"})
   void anUnsupportedSystemIsToldWhichAreSupported(String pretence, String name) throws Exception {
     bundle();
     assertContains(
-        probe(Map.of(), pretence), "on " + name, "not supported", "Linux with glibc", "Windows 10");
+        probe(Map.of(), pretence),
+        name,
+        "not supported",
+        "glibc 2.17",
+        "musl",
+        "macOS",
+        "Windows 10");
+  }
+
+  @Test
+  void aJvmThatHasLoadedMuslTakesTheLibraryForMusl() throws Exception {
+    assumeTrue(Host.platform().equals("linux-amd64"), "this has a glibc JVM pass for one on musl");
+    Map<String, String> onMusl =
+        Map.of("LD_PRELOAD", compile("ld-musl-x86_64.so.1", "int nothing;").toString());
+    bundle();
+    assertContains(probe(onMusl), "failed: ", "it has no dev/tenon/lib/linux-musl-amd64/");
+    bundle("linux-musl-amd64");
+    assertContains(probe(onMusl), "sum 3.0 from ");
+  }
+
+  @Test
+  void aMacKeepsItsCacheInTheLibraryFolder() throws Exception {
+    probe(Map.of(), "-Dos.name=Mac OS X");
+    assertTrue(Files.isDirectory(folder.resolve("home/Library/Caches/tenon")));
+    assertFalse(Files.exists(folder.resolve("home/.cache")));
   }
 
   @Test
