@@ -82,6 +82,69 @@
         </plugins>
       </build>
     </profile>
+
+    <!-- With the profile above, for ./run publish. -->
+    <profile>
+      <id>publish</id>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-enforcer-plugin</artifactId>
+            <version>3.6.2</version>
+            <executions>
+              <execution>
+                <id>what-central-asks-for</id>
+                <goals>
+                  <goal>enforce</goal>
+                </goals>
+                <configuration>
+                  <rules>
+                    <requireProperty>
+                      <property>project.url</property>
+                      <message>java/pom.xml lacks url: see docs/releasing.md</message>
+                    </requireProperty>
+                    <requireProperty>
+                      <property>project.scm.url</property>
+                      <message>java/pom.xml lacks scm: see docs/releasing.md</message>
+                    </requireProperty>
+                    <requireProperty>
+                      <property>project.developers[0].name</property>
+                      <message>java/pom.xml lacks developers: see docs/releasing.md</message>
+                    </requireProperty>
+                  </rules>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-gpg-plugin</artifactId>
+            <version>3.2.8</version>
+            <configuration>
+              <!-- It reads MAVEN_GPG_KEY and MAVEN_GPG_PASSPHRASE, and needs no key ring. -->
+              <signer>bc</signer>
+            </configuration>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>sign</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <groupId>org.sonatype.central</groupId>
+            <artifactId>central-publishing-maven-plugin</artifactId>
+            <version>0.9.0</version>
+            <extensions>true</extensions>
+            <configuration>
+              <publishingServerId>central</publishingServerId>
+              <autoPublish>true</autoPublish>
+              <waitUntil>validated</waitUntil>
+            </configuration>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
   </profiles>
 
   <build>

@@ -37,7 +37,9 @@ exclusively() {
 # A digest of the names and contents of the files under the given paths. Times are not used:
 # they miss a deleted file, and one restored from an older copy.
 fingerprint() {
-  find "$@" -name target -prune -o -type f -print0 | sort -z | xargs -0 sha256sum | sha256sum
+  local digest=(sha256sum)
+  has sha256sum || digest=(shasum -a 256)
+  find "$@" -name target -prune -o -type f -exec "${digest[@]}" {} + | LC_ALL=C sort | "${digest[@]}"
 }
 
 is_current() { [[ -f $1/fingerprint && $(<"$1/fingerprint") == "$2" ]]; }
@@ -58,14 +60,14 @@ dependencies_exist() {
 # The jars are copied out of Maven's folders, where a plain mvn with other options may replace them.
 build_jars() {
   local inputs
-  inputs=$(fingerprint "$root"/java/{,*/}pom.xml "$root"/java/*/src/main "$build/lib/libtenon.so")
+  inputs=$(fingerprint "$root"/java/{,*/}pom.xml "$root"/java/*/src/main "${library:?}")
   if is_current "$jars" "$inputs" && dependencies_exist; then
     return
   fi
   say "building the jars with Maven"
   rm -rf "$jars" "$root"/java/*/target
-  # These jars serve this machine alone, so they take no DLL, which might be out of date.
-  maven --quiet -Dmaven.test.skip=true -Dtenon.windows.dir="$build/none" package >&2
+  # These jars serve this machine alone, so they take no packaged library, which might be out of date.
+  maven --quiet -Dmaven.test.skip=true -Dtenon.libraries.dir="$build/none" package >&2
   mkdir -p "$jars"
   cp "$root"/java/core/target/tenon-core-*[0-9].jar "$jars/tenon-core.jar"
   cp "$root"/java/djl/target/tenon-djl-*[0-9].jar "$jars/tenon-djl.jar"
@@ -160,7 +162,7 @@ run_op_bench() {
   need engine python
   install_rival pytorch
   exclusively build_targets tenon
-  exec "$build/venv/bench/bin/python" "$root/bench/ops.py" --library "$build/lib/libtenon.so" "$@"
+  exec "$build/venv/bench/bin/python" "$root/bench/ops.py" --library "$library" "$@"
 }
 
 run_bench() {

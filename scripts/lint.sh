@@ -6,7 +6,7 @@ clang_format="clang-format-16"
 clang_tidy="clang-tidy-16"
 
 # Quickest first.
-all_checks=(includes clang-format shell python java clang-tidy)
+all_checks=(includes clang-format shell workflows python java clang-tidy)
 
 # sources EXTENSION...: the project's files of those kinds, relative to the root, NUL-separated.
 sources() {
@@ -27,6 +27,7 @@ needs_of_check() {
     includes) echo python ;;
     clang-format) echo "$clang_format" ;;
     shell) echo shellcheck ;;
+    workflows) echo shellcheck ;;
     python) echo venv ;;
     java) echo java ;;
     clang-tidy) echo engine samples python "$clang_tidy" ;;
@@ -39,6 +40,21 @@ check_includes() { python3 scripts/check_includes.py; }
 check_clang_format() { native_sources | xargs -0 "$clang_format" --dry-run --Werror; }
 
 check_shell() { sources sh | xargs -0 shellcheck run .ci/run; }
+
+check_workflows() {
+  local tool=$build/actionlint/bin/actionlint
+  if has actionlint; then
+    tool=actionlint
+  elif [[ ! -x $tool ]] && has micromamba; then
+    say "installing actionlint into build/actionlint with micromamba"
+    micromamba create --quiet --yes --prefix "$build/actionlint" --override-channels \
+      --channel conda-forge actionlint=1.7.12 >&2
+  elif [[ ! -x $tool ]]; then
+    say "skipped: this needs actionlint, or micromamba to fetch it, and Debian has neither"
+    return
+  fi
+  "$tool" .github/workflows/*.yml
+}
 
 check_python() {
   local status=0

@@ -7,7 +7,7 @@
 with_real_models() {
   local real=${root:?}/tests/models/real
   venv real-models "$real/requirements.txt"
-  TENON_LIBRARY=${build:?}/lib/libtenon.so TENON_TEST_MODELS=${TENON_TEST_MODELS:-$build/models} \
+  TENON_LIBRARY=${library:?} TENON_TEST_MODELS=${TENON_TEST_MODELS:-${build:?}/models} \
     PYTHONPATH=$root/tests/support:$root/tests/models \
     "$build/venv/real-models/bin/python" "$real/$1" "${@:2}"
 }
@@ -21,7 +21,7 @@ model_step_exchange() { with_real_models check_exchange.py; }
 # test_models [STEP...]: runs every step that was asked for, even after one fails.
 test_models() {
   local step steps failed=() status
-  mapfile -t steps < <(compgen -A function model_step_ | sed 's/^model_step_//')
+  read -ra steps <<<"$(compgen -A function model_step_ | sed 's/^model_step_//' | xargs)"
   for step; do
     [[ " ${steps[*]} " == *" $step "* ]] || misuse "unknown step '$step'; the steps are: ${steps[*]}"
   done

@@ -34,6 +34,6 @@ test_mpi() {
     exclusively build_targets tenon_sim
     export TENON_MPI_WHEEL=${build:?}/venv/mpi TENON_SIM=$build/sim
   fi
-  TENON_LIBRARY=$build/lib/libtenon.so TENON_CLASSPATH=$build/java/mpi:$(classpath) \
+  TENON_LIBRARY=${library:?} TENON_CLASSPATH=$build/java/mpi:$(classpath) \
     PYTHONPATH=$root/tests/support python3 -m unittest discover -v -s "$root/tests/mpi"
 }

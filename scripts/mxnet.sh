@@ -7,7 +7,7 @@ mxnet_models() { printf '%s\n' "${TENON_TEST_MODELS:-${build:?}/models}/mxnet"; 
 with_mxnet() {
   local real=${root:?}/tests/models/real
   venv mxnet "$real/requirements-mxnet.txt"
-  TENON_LIBRARY=$build/lib/libtenon.so PYTHONPATH=$root/tests/support:$root/tests/models \
+  TENON_LIBRARY=${library:?} PYTHONPATH=$root/tests/support:$root/tests/models \
     MXNET_STORAGE_FALLBACK_LOG_VERBOSE=0 \
     "$build/venv/mxnet/bin/python" "$real/$1" "${@:2}" \
     2> >(grep -v 'MXNET_SUBGRAPH_BACKEND=NONE is detected' >&2)

@@ -12,24 +12,39 @@ archive() {
   cmake -E chdir "$staged" cmake -E tar "${how[@]}" "$1"
 }
 
-# stage_native PRESET FOLDER NAME: builds, and installs into build/package/NAME.
+# stage_native PLATFORM NAME: builds, installs into build/package/NAME, and packs that.
 stage_native() {
-  configure "$1"
-  if ! grep -qiE '^USE_CUDA:BOOL=(ON|TRUE|YES|1)$' "$2/CMakeCache.txt"; then
-    die "$2 has USE_CUDA off, but packages support the GPU; run: cmake --preset $1 -DUSE_CUDA=ON"
+  local folder kind=tar.gz
+  folder=$(folder_of "$1")
+  build_for "$1" tenon_cli
+  # Only macOS and musl, for which NVIDIA has no CUDA, go without.
+  if [[ $1 != mac-* && $1 != *-musl-* ]] &&
+    ! grep -qiE '^USE_CUDA:BOOL=(ON|TRUE|YES|1)$' "$folder/CMakeCache.txt"; then
+    die "$folder has USE_CUDA off, but its package supports the GPU;" \
+      "run: cmake --preset $(preset_of "$1") -DUSE_CUDA=ON"
   fi
-  compile "$2" tenon_cli
-  cmake --install "$2" --prefix "$staged/$3" --strip >/dev/null
+  cmake --install "$folder" --prefix "$staged/$2" --strip >/dev/null
+  if [[ $1 == windows-* ]]; then
+    kind=zip
+    llvm-dlltool -m i386:x86-64 -d "$staged/$2/lib/tenon.def" -D tenon.dll -l "$staged/$2/lib/tenon.lib"
+  fi
+  archive "$2" "$2.$kind"
+  mkdir -p "$staged/libraries/$1"
+  find "$staged/$2" \( -name libtenon.so -o -name libtenon.dylib -o -name tenon.dll \) \
+    -exec cp {} "$staged/libraries/$1" \;
 }
 
-# stage_jars LINUX WINDOWS: the jars, around the very libraries that the C archives hold.
+# Maven, with the packaged libraries and none of this machine's own.
+maven_for_release() {
+  maven -Dmaven.test.skip=true -Dtenon.native.dir="$build/none" "$@"
+}
+
+# The jars, around the very libraries that the C archives hold.
 stage_jars() {
-  local library dependencies
-  library=$(find "$staged/$1" -name libtenon.so)
+  local dependencies
   say "building the jars with Maven"
   rm -rf "$root"/java/*/target
-  maven --quiet --activate-profiles release -Dmaven.test.skip=true \
-    -Dtenon.native.dir="${library%/*}" -Dtenon.windows.dir="$staged/$2/bin" package >&2
+  maven_for_release --quiet --activate-profiles release package >&2
   cp "$root"/java/*/target/tenon-*.jar "$staged/dist"
   IFS=: read -ra dependencies <<<"$(<"$root/java/djl/target/classpath.txt")"
   mkdir "$staged/dist/dependencies"
@@ -46,27 +61,24 @@ stage_notebook() {
 
 # dist/ is replaced only once all of the new one is there.
 make_packages() {
-  local name linux windows
+  local name platform
   name=tenon-$(version)
-  linux=$name-linux-$(uname -m | sed s/x86_64/amd64/)
-  windows=$name-windows-amd64
   rm -rf "$staged"
   mkdir -p "$staged/dist"
-  stage_native release "$build" "$linux"
-  stage_native windows "$build/windows" "$windows"
-  stage_jars "$linux" "$windows"
+  for platform in "${platforms[@]:?}"; do
+    stage_native "$platform" "$name-$platform"
+  done
+  stage_jars
   stage_notebook "$name-notebook"
-  archive "$linux" "$linux.tar.gz"
-  archive "$windows" "$windows.zip"
   archive "$name-notebook" "$name-notebook.zip"
-  cp -r "$root"/{LICENSE,NOTICE,licenses} "$staged/dist"
+  cp -r "$root"/{CHANGELOG.md,LICENSE,NOTICE,licenses} "$staged/dist"
   rm -rf "$root/dist"
   mv "$staged/dist" "$root/dist"
 }
 
 package_all() {
-  need engine java
-  need_mingw
+  need java
+  need_cross_compilers
   exclusively make_packages
   say "dist/ holds:"
   (cd "$root/dist" && du -sh -- *) >&2

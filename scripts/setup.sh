@@ -3,6 +3,12 @@
 
 build=${root:?}/build
 
+is_mac() { [[ $(uname -s) == Darwin ]]; }
+
+library=$build/lib/libtenon.so
+# shellcheck disable=SC2034 # the other scripts use it
+! is_mac || library=$build/lib/libtenon.dylib
+
 # Without this, DJL contacts a cloud metadata address as it starts.
 export OPT_OUT_TRACKING=true
 export PYTHONPYCACHEPREFIX=$build/pycache
@@ -48,24 +54,44 @@ is_optional() { [[ $1 == ccache ]]; }
 # Looks for the tool rather than the package where it can, so one installed another way counts.
 is_present() {
   case $1 in
-    g++) has "${CXX:-c++}" ;;
+    # On macOS, c++, javac and python3 are there even when all that they do is ask to be installed.
+    g++) "${CXX:-c++}" --version &>/dev/null ;;
     ninja-build) has ninja ;;
-    default-jdk-headless) has javac ;;
+    default-jdk-headless) has javac && { ! is_mac || javac -version &>/dev/null; } ;;
+    python3) has python3 && { ! is_mac || python3 -c 'import tomllib' 2>/dev/null; } ;;
     maven) has mvn ;;
     openmpi-bin) has mpirun.openmpi ;;
     mpich) has mpirun.mpich ;;
     iproute2) PATH=$PATH:/usr/sbin:/sbin has ip ;;
     python3-venv) python3 -c 'import ensurepip, venv' 2>/dev/null ;;
     zlib1g-dev) "${CC:-cc}" -E -x c - <<<'#include <zlib.h>' &>/dev/null ;;
-    *-dev | catch2) [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]] ;;
+    *-dev | catch2 | debian-archive-keyring) [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]] ;;
     *) has "$1" ;;
   esac
 }
 
+# homebrew_advice PACKAGE...: the commands that install these on macOS.
+homebrew_advice() {
+  local package formulas="" commands=""
+  for package; do
+    case $package in
+      g++) commands+="xcode-select --install; " ;;
+      default-jdk-headless) commands+="brew install --cask temurin; " ;;
+      ninja-build) formulas+=" ninja" ;;
+      python3 | python3-venv) [[ "$formulas " == *" python "* ]] || formulas+=" python" ;;
+      clang-format-16 | clang-tidy-16) [[ $formulas == *llvm* ]] || formulas+=" llvm@16" ;;
+      openmpi-bin) formulas+=" open-mpi" ;;
+      *) formulas+=" $package" ;;
+    esac
+  done
+  [[ -z $formulas ]] || commands+="brew install$formulas; "
+  echo "${commands%; }"
+}
+
 apt_get() {
-  local as_root=()
-  ((EUID == 0)) || as_root=(sudo)
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=120 "$@" >&2
+  local as_root=(env)
+  ((EUID == 0)) || as_root=(sudo env)
+  "${as_root[@]}" DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=120 "$@" >&2
 }
 
 apt_offers() { [[ $(LC_ALL=C apt-cache policy "$1") =~ Candidate:\ [0-9] ]]; }
@@ -101,7 +127,7 @@ need() {
   local group package missing=() essential=()
   for group; do
     for package in $(packages_for "$group"); do
-      if [[ " ${missing[*]} " == *" $package "* ]] || is_present "$package" ||
+      if [[ " ${missing[*]:-} " == *" $package "* ]] || is_present "$package" ||
         grep -qsxF "$package" "$left_to_cmake"; then
         continue
       fi
@@ -112,6 +138,8 @@ need() {
   ((${#missing[@]})) || return 0
   if has apt-get && { ((EUID == 0)) || has sudo; }; then
     apt_install "${missing[@]}"
+  elif ((${#essential[@]})) && is_mac; then
+    die "install what is missing, then try again: $(homebrew_advice "${essential[@]}")"
   elif ((${#essential[@]})); then
     die "install these (the names are Debian's), then try again: ${essential[*]}"
   fi

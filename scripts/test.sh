@@ -36,7 +36,7 @@ test_weights_on_simulated_gpu() {
 # with_models PROGRAM [ARGUMENTS]: runs a program of tests/models.
 with_models() {
   venv models "$root/tests/models/requirements.txt"
-  TENON_LIBRARY=$build/lib/libtenon.so PYTHONPATH=$root/tests/support \
+  TENON_LIBRARY=${library:?} PYTHONPATH=$root/tests/support \
     "$build/venv/models/bin/python" "$root/tests/models/$1" "${@:2}"
 }
 

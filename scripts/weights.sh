@@ -20,7 +20,7 @@ test_weight_peers() {
   need engine venv
   exclusively build_targets tenon
   venv peers "$root/tests/formats/requirements-peers.txt"
-  TENON_LIBRARY=$build/lib/libtenon.so PYTHONPATH=$root/tests/support \
+  TENON_LIBRARY=${library:?} PYTHONPATH=$root/tests/support \
     "$build/venv/peers/bin/python" "$root/tests/formats/check_peers.py"
 }
 

@@ -10,9 +10,13 @@ from pathlib import Path
 
 from outside import DIST, ROOT, OutsideTest, only
 
+# Where each platform's C archive has its library.
 LIBRARIES = {
-    "dev/tenon/lib/linux-amd64/libtenon.so": "lib/libtenon.so",
-    "dev/tenon/lib/windows-amd64/tenon.dll": "bin/tenon.dll",
+    "linux-amd64": "lib/libtenon.so",
+    "linux-aarch64": "lib/libtenon.so",
+    "linux-musl-amd64": "lib/libtenon.so",
+    "mac-aarch64": "lib/libtenon.dylib",
+    "windows-amd64": "bin/tenon.dll",
 }
 MINGW = "x86_64-w64-mingw32-gcc"
 
@@ -34,21 +38,19 @@ class TrainingTest(OutsideTest):
         self.assertIn("LeNet on Tenon", output)
         self.assertGreater(float(output.splitlines()[-1].removeprefix("test accuracy: ")), 0.85)
 
-    def unpack(self, system: str) -> Path:
-        shutil.unpack_archive(only(DIST, f"tenon-*-{system}-*"), self.folder / "unpacked")
-        return only(self.folder / "unpacked", f"tenon-*-{system}-*")
+    def unpack(self, platform: str) -> Path:
+        shutil.unpack_archive(only(DIST, f"tenon-*-{platform}.*"), self.folder / "unpacked")
+        return only(self.folder / "unpacked", f"tenon-*-{platform}")
 
 
 class ContentsTest(TrainingTest):
     def test_the_core_jar_is_small_and_holds_the_libraries_of_the_archives(self) -> None:
         path = only(DIST, "tenon-core-*[0-9].jar")
-        self.assertLess(path.stat().st_size, 10_000_000)
+        self.assertLess(path.stat().st_size, 20_000_000)
         with zipfile.ZipFile(path) as jar:
-            for system, (in_jar, in_archive) in zip(
-                ("linux", "windows"), LIBRARIES.items(), strict=True
-            ):
-                library = jar.read(in_jar)
-                self.assertTrue(library == (self.unpack(system) / in_archive).read_bytes(), system)
+            for platform, file in LIBRARIES.items():
+                library = jar.read(f"dev/tenon/lib/{platform}/{Path(file).name}")
+                self.assertTrue(library == (self.unpack(platform) / file).read_bytes(), platform)
             classes = [name for name in jar.namelist() if name.endswith(".class")]
         self.assertEqual([name for name in classes if not name.startswith("dev/tenon/")], [])
 
@@ -56,12 +58,12 @@ class ContentsTest(TrainingTest):
         for module, name in (("core", "dev/tenon/NDArray"), ("djl", "dev/tenon/djl/TenonEngine")):
             sources = names_in(f"tenon-{module}-*-sources.jar")
             self.assertIn(f"{name}.java", sources)
-            self.assertFalse(sources & LIBRARIES.keys())
+            self.assertEqual([file for file in sources if file.startswith("dev/tenon/lib/")], [])
             self.assertIn(f"{name}.html", names_in(f"tenon-{module}-*-javadoc.jar"))
 
     def test_the_licences_travel_with_each_library(self) -> None:
         wanted = {"LICENSE", "NOTICE", *(file.name for file in ROOT.glob("licenses/*"))}
-        for pattern in ("tenon-core-*[0-9].jar", "tenon-*-linux-*", "tenon-*-windows-*"):
+        for pattern in ("tenon-core-*[0-9].jar", *(f"tenon-*-{each}.*" for each in LIBRARIES)):
             self.assertLessEqual(wanted, {Path(name).name for name in names_in(pattern)}, pattern)
 
 
@@ -141,25 +143,25 @@ class NativeTest(TrainingTest):
         self.assert_trains(ROOT / "tests/windows/wine.sh", program, in_sight=True)
 
     def test_the_program_finds_its_library(self) -> None:
-        _, report = self.attempt(self.unpack("linux") / "bin/tenon", "doctor")
+        _, report = self.attempt(self.unpack("linux-amd64") / "bin/tenon", "doctor")
         self.assertIn("with GPU support", report)
 
     def test_find_package(self) -> None:
-        self.build_with_cmake("find_package", f"-DCMAKE_PREFIX_PATH={self.unpack('linux')}")
+        self.build_with_cmake("find_package", f"-DCMAKE_PREFIX_PATH={self.unpack('linux-amd64')}")
         self.assert_trains("out/digits")
 
     def test_pkg_config(self) -> None:
-        self.build_with_pkg_config("cc", self.unpack("linux"))
+        self.build_with_pkg_config("cc", self.unpack("linux-amd64"))
         self.assert_trains("./digits")
 
     def test_find_package_for_windows(self) -> None:
-        prefix = self.unpack("windows")
+        prefix = self.unpack("windows-amd64")
         cross = ["-DCMAKE_SYSTEM_NAME=Windows", f"-DCMAKE_C_COMPILER={MINGW}"]
         self.build_with_cmake("find_package", f"-DCMAKE_PREFIX_PATH={prefix}", *cross)
         self.assert_trains_under_wine("out/digits.exe", prefix)
 
     def test_pkg_config_for_windows(self) -> None:
-        prefix = self.unpack("windows")
+        prefix = self.unpack("windows-amd64")
         self.build_with_pkg_config(MINGW, prefix)
         self.assert_trains_under_wine("digits.exe", prefix)
 
