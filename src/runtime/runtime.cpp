@@ -2,6 +2,7 @@
 
 #include "array/device_table.h"
 #include "cpu/cpu_backend.h"
+#include "cpu/thread_pool.h"
 #include "cuda/provider.h"
 #include "diagnostics/gpu_report.h"
 #include "diagnostics/inspection.h"
@@ -67,5 +68,7 @@ void start_runtime() {
   }();
   if (!cpu_failure.empty()) fail(ErrorKind::kDeviceFailure, cpu_failure);
 }
+
+void forget_threads() noexcept { cpu::abandon_pool(); }
 
 }  // namespace tn

@@ -7,4 +7,7 @@ namespace tn {
 // call throws kDeviceFailure if the CPU has failed the test of cpu_check.h.
 void start_runtime();
 
+// For a child that has just been forked, and has none of the engine's threads.
+void forget_threads() noexcept;
+
 }  // namespace tn
