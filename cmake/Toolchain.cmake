@@ -26,10 +26,11 @@ else()
   # GCC cannot tell that only the first size() slots of an InlineVector are ever read.
   target_compile_options(tenon_warnings INTERFACE
                          $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-maybe-uninitialized>)
-  # The formulas join conditions with | and &, as a vector's masks have no || or &&. And a loop
-  # pragma is only a hint, which a few formulas cannot take.
+  # The formulas join conditions with | and &, as a vector's masks have no || or &&. They ask
+  # unsigned numbers too whether they are negative. And a few cannot take a loop's pragma.
+  set(clang_options -Wno-bitwise-instead-of-logical -Wno-tautological-overlap-compare -Wno-pass-failed)
   target_compile_options(tenon_warnings INTERFACE
-    "$<$<COMPILE_LANG_AND_ID:CXX,Clang,AppleClang>:-Wno-bitwise-instead-of-logical;-Wno-pass-failed>")
+                         "$<$<COMPILE_LANG_AND_ID:CXX,Clang,AppleClang>:${clang_options}>")
 endif()
 
 if(TENON_SANITIZE)

@@ -65,6 +65,11 @@ set(TENON_KERNEL_OPTIONS "SHELL:-Xclang -O3")
 set(CMAKE_STRIP "" CACHE FILEPATH "")
 set(CMAKE_EXE_LINKER_FLAGS_INIT -s)
 set(CMAKE_SHARED_LINKER_FLAGS_INIT -s)
+if(TENON_ZIG_TARGET MATCHES "musl")
+  # musl sizes each thread's stack as the program asks, and zig asks for megabytes. With musl's own
+  # default, the tests show that the pool's threads fit in it, as they must in any other program.
+  string(APPEND CMAKE_EXE_LINKER_FLAGS_INIT " -Wl,-z,stack-size=131072")
+endif()
 # ccache would take the scripts above for the compiler, and miss a change of zig.
 set(TENON_CCACHE OFF CACHE FILEPATH "")
 

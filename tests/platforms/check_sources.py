@@ -21,7 +21,7 @@ OPTIONS = [
     *("-std=c++20", "-g0", "-fno-sanitize=undefined", "-Wall", "-Wextra", "-Wpedantic", "-Werror"),
     *("-Wno-missing-field-initializers", "-Wno-bitwise-instead-of-logical", '-DTN_VERSION="0"'),
     *("-DFMT_HEADER_ONLY", "-DSPDLOG_FMT_EXTERNAL", f"-I{ROOT}", f"-I{ROOT}/src"),
-    f"-I{ROOT}/include",
+    *("-Wno-tautological-overlap-compare", f"-I{ROOT}/include"),
 ]
 
 

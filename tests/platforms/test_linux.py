@@ -28,7 +28,9 @@ class Shared:
             raise NotImplementedError
 
         def start(self, program: str, *arguments: str, **variables: str) -> str:
-            return self.call(*self.launcher(), self.build / "bin" / program, *arguments, **variables)
+            return self.call(
+                *self.launcher(), self.build / "bin" / program, *arguments, **variables
+            )
 
         def doctor(self, **variables: str) -> str:
             command: list[str | Path] = [*self.launcher(), self.prefix / "bin/tenon"]
@@ -81,7 +83,7 @@ class Shared:
 
         def test_the_rest_of_the_api(self) -> None:
             # The tests of the environment start a program, which would lack the launcher.
-            self.assert_catch_passes("~[table]~[threads]~[sweep]~[environment]")
+            self.assert_catch_passes("~[table]~[threads]~[sweep]~[rationed]~[environment]")
 
 
 class OldGlibcTest(Shared.LinuxTest):
@@ -141,7 +143,9 @@ class ArmTest(Shared.LinuxTest):
 
     def test_it_checks_known_answers_as_it_starts(self) -> None:
         self.assertIn("neon kernels gave the known answers", self.start("hello", TENON_LOG="info"))
-        self.assertNotIn("known answers", self.start("hello", TENON_LOG="info", TENON_CPU_CHECK="0"))
+        self.assertNotIn(
+            "known answers", self.start("hello", TENON_LOG="info", TENON_CPU_CHECK="0")
+        )
 
     def test_cuda_is_looked_for_where_servers_and_jetsons_have_it(self) -> None:
         files = {

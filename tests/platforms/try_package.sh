@@ -44,6 +44,6 @@ if [ -n "${TESTS:-}" ]; then
   cp "$TESTS" prefix/bin
   # The tests of the environment start a program that stayed on the machine that built them.
   LD_LIBRARY_PATH=$work/prefix/lib DYLD_LIBRARY_PATH=$work/prefix/lib \
-    "prefix/bin/${TESTS##*/}" '~[environment]'
+    "prefix/bin/${TESTS##*/}" '~[environment]~[rationed]'
 fi
 echo "$platform works"

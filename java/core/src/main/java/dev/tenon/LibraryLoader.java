@@ -194,7 +194,8 @@ final class LibraryLoader {
   }
 
   private LibraryLoadException failure(String remedy) {
-    StringBuilder text = new StringBuilder("cannot load Tenon's native library on " + Host.platform());
+    StringBuilder text =
+        new StringBuilder("cannot load Tenon's native library on " + Host.platform());
     failures.forEach(failure -> text.append("\n  - ").append(failure));
     text.append('\n').append(Host.describeSupport(Host.platform()));
     return new LibraryLoadException(text.append('\n').append(remedy).toString());
