@@ -1,8 +1,8 @@
 #include "diagnostics/verify/cross_check.h"
 
 #include <algorithm>
-#include <cfloat>
 #include <cmath>
+#include <limits>
 
 #include "array/compute.h"
 #include "array/device_table.h"
@@ -152,19 +152,21 @@ Sizes distance(const Tensor& a, const Tensor& b) { return combine<math::Subtract
 double epsilon_of(DType dtype) {
   if (dtype == DType::kFloat16) return 0x1p-10;
   if (dtype == DType::kBfloat16) return 0x1p-7;
-  if (dtype == DType::kFloat32) return FLT_EPSILON;
-  return dtype == DType::kFloat64 ? DBL_EPSILON : 0;
+  if (dtype == DType::kFloat32) return std::numeric_limits<float>::epsilon();
+  return dtype == DType::kFloat64 ? std::numeric_limits<double>::epsilon() : 0;
 }
 
 double largest_of(DType dtype) {
   if (dtype == DType::kFloat16) return 0x1.ffcp15;
   if (dtype == DType::kBfloat16) return 0x1.fep127;
-  return dtype == DType::kFloat32 ? FLT_MAX : DBL_MAX;
+  return dtype == DType::kFloat32 ? std::numeric_limits<float>::max()
+                                  : std::numeric_limits<double>::max();
 }
 
 double least_normal_of(DType dtype) {
   if (dtype == DType::kFloat16) return 0x1p-14;
-  return dtype == DType::kFloat64 ? DBL_MIN : FLT_MIN;
+  return dtype == DType::kFloat64 ? std::numeric_limits<double>::min()
+                                  : std::numeric_limits<float>::min();
 }
 
 // Errors of either sign grow with the root of the count, until a device splits the sum to fill its
