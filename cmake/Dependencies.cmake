@@ -86,6 +86,10 @@ else()
   add_library(tenon_zlib STATIC ${inflate_sources})
   target_include_directories(tenon_zlib SYSTEM PUBLIC ${zlib_sources})
   target_compile_definitions(tenon_zlib PRIVATE NO_GZCOMPRESS $<$<BOOL:${UNIX}>:HAVE_UNISTD_H>)
+  if(APPLE)
+    # Otherwise zlib takes the system for the classic Mac OS, and defines fdopen away.
+    target_compile_definitions(tenon_zlib PRIVATE fdopen=fdopen)
+  endif()
   # Its warnings are not ours to mend.
   target_compile_options(tenon_zlib PRIVATE -w)
   set_target_properties(tenon_zlib PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
