@@ -36,7 +36,9 @@ class MacTest(PackageTest):
 
     def test_it_exports_the_header_and_no_more(self) -> None:
         exports = re.findall(r"^0x\w+ +_(\S+)", self.read(FILES[0], "--exports-trie"), re.MULTILINE)
-        self.assertCountEqual(exports, declared_functions())
+        # zig's linker gives every library these two.
+        self.assertCountEqual(exports, [*declared_functions(), "_mh_dylib_header", "__dso_handle"])
+        self.assertNotIn("pointer", self.read(FILES[0], "--weak-bind"))
 
     def test_it_is_for_apple_silicon_from_macos_13_3_on(self) -> None:
         for file in FILES:
