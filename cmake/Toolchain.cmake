@@ -17,6 +17,13 @@ if(WIN32)
   include(${CMAKE_CURRENT_LIST_DIR}/Windows.cmake)
 endif()
 
+if(APPLE AND CMAKE_CROSSCOMPILING)
+  # CMake asks the host which macOS it is, and with no answer assumes one that has no run paths.
+  set(CMAKE_SHARED_LIBRARY_RUNTIME_C_FLAG -Wl,-rpath,)
+  set(CMAKE_SHARED_LIBRARY_RUNTIME_CXX_FLAG -Wl,-rpath,)
+  set(CMAKE_EXECUTABLE_RUNTIME_CXX_FLAG -Wl,-rpath,)
+endif()
+
 add_library(tenon_warnings INTERFACE)
 if(MSVC)
   target_compile_options(tenon_warnings INTERFACE /W3 $<$<BOOL:${TENON_WERROR}>:/WX>)

@@ -38,7 +38,8 @@ class MacTest(PackageTest):
         exports = re.findall(r"^0x\w+ +_(\S+)", self.read(FILES[0], "--exports-trie"), re.MULTILINE)
         # zig's linker gives every library these two.
         self.assertCountEqual(exports, [*declared_functions(), "_mh_dylib_header", "__dso_handle"])
-        self.assertNotIn("pointer", self.read(FILES[0], "--weak-bind"))
+        # Its operator new and delete are its own.
+        self.assertNotRegex(self.read(FILES[0], "--weak-bind"), "__Z(n[wa]|d[la])")
 
     def test_it_is_for_apple_silicon_from_macos_13_3_on(self) -> None:
         for file in FILES:
