@@ -69,6 +69,8 @@ if(TENON_ZIG_TARGET MATCHES "musl")
   # musl sizes each thread's stack as the program asks, and zig asks for megabytes. With musl's own
   # default, the tests show that the pool's threads fit in it, as they must in any other program.
   string(APPEND CMAKE_EXE_LINKER_FLAGS_INIT " -Wl,-z,stack-size=131072")
+  # Otherwise zig first compiles the whole of musl, for CMake's trial programs.
+  string(APPEND CMAKE_EXE_LINKER_FLAGS_INIT " -dynamic")
 endif()
 # ccache would take the scripts above for the compiler, and miss a change of zig.
 set(TENON_CCACHE OFF CACHE FILEPATH "")
