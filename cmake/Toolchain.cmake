@@ -17,6 +17,13 @@ if(WIN32)
   include(${CMAKE_CURRENT_LIST_DIR}/Windows.cmake)
 endif()
 
+if(APPLE AND CMAKE_CROSSCOMPILING)
+  # CMake asks the host which macOS it is, and with no answer assumes one that has no run paths.
+  set(CMAKE_SHARED_LIBRARY_RUNTIME_C_FLAG -Wl,-rpath,)
+  set(CMAKE_SHARED_LIBRARY_RUNTIME_CXX_FLAG -Wl,-rpath,)
+  set(CMAKE_EXECUTABLE_RUNTIME_CXX_FLAG -Wl,-rpath,)
+endif()
+
 add_library(tenon_warnings INTERFACE)
 if(MSVC)
   target_compile_options(tenon_warnings INTERFACE /W3 $<$<BOOL:${TENON_WERROR}>:/WX>)
@@ -26,6 +33,11 @@ else()
   # GCC cannot tell that only the first size() slots of an InlineVector are ever read.
   target_compile_options(tenon_warnings INTERFACE
                          $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-maybe-uninitialized>)
+  # The formulas join conditions with | and &, as a vector's masks have no || or &&. They ask
+  # unsigned numbers too whether they are negative. And a few cannot take a loop's pragma.
+  set(clang_options -Wno-bitwise-instead-of-logical -Wno-tautological-overlap-compare -Wno-pass-failed)
+  target_compile_options(tenon_warnings INTERFACE
+                         "$<$<COMPILE_LANG_AND_ID:CXX,Clang,AppleClang>:${clang_options}>")
 endif()
 
 if(TENON_SANITIZE)
@@ -43,6 +55,10 @@ function(tenon_make_self_contained target)
     set_target_properties(${target} PROPERTIES PREFIX "")
     target_link_options(${target} PRIVATE LINKER:--gc-sections
                         LINKER:--output-def,${PROJECT_BINARY_DIR}/${target}.def)
+  endif()
+  if(APPLE)
+    target_link_options(${target} PRIVATE LINKER:-dead_strip
+                        LINKER:-exported_symbols_list,${PROJECT_SOURCE_DIR}/cmake/exports.txt)
   endif()
   if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
     return()
