@@ -37,9 +37,9 @@
       <property name="id" value="publicMethodsAreDocumented"/>
     </module>
 
-    <!-- The native methods carry the names of the C functions. -->
+    <!-- Its methods carry the names of the C functions. -->
     <module name="SuppressionXpathSingleFilter">
-      <property name="files" value="CApi\.java"/>
+      <property name="files" value="CFunctions\.java"/>
       <property name="checks" value="MethodName"/>
     </module>
     <module name="SuppressionXpathSingleFilter">

@@ -54,6 +54,8 @@ stage_jars() {
 stage_notebook() {
   local folder=$staged/$1
   mkdir -p "$folder"/{jars,digits}
+  resolve_picture_jars
+  cp "$(<"${picture_jars:?}/classpath.txt")" "$folder/jars"
   cp "$root"/samples/notebook/*.{ipynb,py} "$root"/{LICENSE,NOTICE} "$folder"
   cp "$staged"/dist/tenon-{core,djl}-*[0-9].jar "$staged"/dist/dependencies/*.jar "$folder/jars"
   cp "$root"/samples/data/*-ubyte.gz "$folder/digits"

@@ -178,5 +178,20 @@ ENGINE_TEST("complex gradients add up, and reach a real array by their real part
   }
 }
 
+ENGINE_TEST("long rows of bytes meet a number, a column and each other", "[numerics]") {
+  constexpr int64_t kLength = 2 * 256 + 16 + 5;
+  Tensor rows = filled(TN_UINT8, {2, kLength}, 0);
+  for (int64_t i = 0; i < rows.size(); ++i) rows.values[i] = static_cast<double>(i * 7 % 256);
+  const Array x(rows);
+  const Values tripled = call("multiply", {x, 3}).values();
+  const Values lowered = call("subtract", {Array({TN_UINT8, {2, 1}, {10, 20}}), x}).values();
+  const Values doubled = call("add", {x, x}).values();
+  for (int64_t i = 0; i < rows.size(); ++i) {
+    REQUIRE(tripled[i] == i * 21 % 256);
+    REQUIRE(lowered[i] == ((i < kLength ? 10 : 20) + 256 - i * 7 % 256) % 256);
+    REQUIRE(doubled[i] == i * 14 % 256);
+  }
+}
+
 }  // namespace
 }  // namespace tenon::test

@@ -135,17 +135,31 @@ HWY_FLATTEN void map_integers(T* out, const T* const* inputs, unsigned repeated,
   int64_t steps[kInputs];
   for (int input = 0; input < kInputs; ++input) {
     rows[input] = inputs[input];
-    steps[input] = (repeated >> input & 1) != 0 ? 0 : kMapStep;
+    steps[input] = (repeated >> input & 1) != 0 ? 0 : 1;
   }
-  for (const T* const end = out + count; out != end; out += kMapStep) {
-    TN_INDEPENDENT TN_NO_UNROLL for (int64_t i = 0; i < kMapStep; ++i) {
+  const auto map = [&](int64_t length) HWY_ATTR {
+    TN_INDEPENDENT TN_NO_UNROLL for (int64_t i = 0; i < length; ++i) {
       Whole<T> values[kInputs];
       TN_UNROLL for (int input = 0; input < kInputs; ++input) values[input] =
           Whole<T>(rows[input][i]);
       out[i] = static_cast<T>(math::evaluate<Op, math::kValuePart>(values).value());
     }
-    TN_UNROLL for (int input = 0; input < kInputs; ++input) rows[input] += steps[input];
+    out += length;
+    TN_UNROLL for (int input = 0; input < kInputs; ++input) rows[input] += steps[input] * length;
+  };
+  const T* const end = out + count;
+  // A step of bytes is only half a vector.
+  constexpr int64_t kLongStep = 256;
+  T repeats[kInputs][sizeof(T) == 1 ? kLongStep : 1];
+  if constexpr (sizeof(T) == 1) {
+    for (int input = 0; input < kInputs && count >= kLongStep; ++input) {
+      if (steps[input] != 0) continue;
+      std::fill_n(repeats[input], kLongStep, *rows[input]);
+      rows[input] = repeats[input];
+    }
+    while (end - out >= kLongStep) map(kLongStep);
   }
+  while (out != end) map(kMapStep);
 }
 
 template <class Op, class... Ops>

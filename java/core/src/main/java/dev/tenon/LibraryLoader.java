@@ -23,6 +23,10 @@ final class LibraryLoader {
   private static final String PATH_SETTING = "tenon.library.path";
   private static final String FILE_NAME = System.mapLibraryName("tenon");
   private static final int RTLD_NOW = 2;
+
+  /** A library for macOS cannot pin itself in memory, as the others do. */
+  private static final int MAC_RTLD_NODELETE = 0x80;
+
   private static final String JNA_FOLDER = "jna.tmpdir";
 
   private static volatile String loadedFrom;
@@ -158,8 +162,8 @@ final class LibraryLoader {
 
   private boolean tryBind(String place, String name) {
     // Resolving every symbol now turns a crash at some later call into an error here.
-    Map<String, ?> options =
-        Host.isWindows() ? Map.of() : Map.of(Library.OPTION_OPEN_FLAGS, RTLD_NOW);
+    int flags = RTLD_NOW | (Host.isMac() ? MAC_RTLD_NODELETE : 0);
+    Map<String, ?> options = Host.isWindows() ? Map.of() : Map.of(Library.OPTION_OPEN_FLAGS, flags);
     try {
       NativeLibrary library = NativeLibrary.getInstance(name, options);
       bindAndClose(library);
@@ -183,7 +187,7 @@ final class LibraryLoader {
       }
       CApi.bind(library);
     } finally {
-      // The library pins itself in memory. While JNA has it open, JNA runs a thread that would keep
+      // The library stays in memory. While JNA has it open, JNA runs a thread that would keep
       // a server from unloading the application.
       library.dispose();
     }
