@@ -22,6 +22,7 @@ class Shared:
     class LinuxTest(PackageTest):
         system_libraries = r"(lib(c|m|dl|pthread|rt)|ld-linux[\w-]*)\.so\.\d"
         table_settings: dict[str, str]
+        left_out = ""
 
         def launcher(self) -> list[str]:
             """Starts a program on the platform's C library, and on the archive's libtenon."""
@@ -83,7 +84,8 @@ class Shared:
 
         def test_the_rest_of_the_api(self) -> None:
             # The tests of the environment start a program, which would lack the launcher.
-            self.assert_catch_passes("~[table]~[threads]~[sweep]~[rationed]~[environment]")
+            others = "~[table]~[threads]~[sweep]~[rationed]~[environment]"
+            self.assert_catch_passes(others + self.left_out)
 
 
 class OldGlibcTest(Shared.LinuxTest):
@@ -134,6 +136,8 @@ class MuslTest(Shared.LinuxTest):
 class ArmTest(Shared.LinuxTest):
     platform = "linux-aarch64"
     table_settings = {"TENON_TEST_LAYOUT_STEP": "3"}  # noqa: RUF012
+    # qemu 7.2 fails an assertion of its own when a forked child starts a thread.
+    left_out = "~[fork]"
 
     def launcher(self) -> list[str]:
         return [*QEMU, "-E", f"LD_LIBRARY_PATH={self.prefix}/lib"]
