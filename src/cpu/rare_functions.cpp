@@ -29,6 +29,9 @@ template void replace_nans(UnaryFunction, double*, int64_t);
 template void replace_nans(BinaryFunction, float*, int64_t);
 template void replace_nans(BinaryFunction, double*, int64_t);
 
+// musl's acosh gives a number for some negative arguments.
+double inverse_cosh(double x) { return x < 1 ? std::nan("") : std::acosh(x); }
+
 double log_gamma(double x) {
 #if defined(__linux__) || defined(__APPLE__)
   // Plain lgamma leaves the sign in a global, which threads would race for.

@@ -17,5 +17,6 @@ template <class T>
 void replace_nans(BinaryFunction function, T* rows, int64_t count);
 
 double log_gamma(double x);
+double inverse_cosh(double x);
 
 }  // namespace tn::cpu

@@ -83,7 +83,8 @@ ENGINE_TEST("elementary functions keep their accuracy over their domains", "[fun
                                 {"cosh", 2, EXACT(std::cosh(a))},
                                 {"tanh", 3, EXACT(std::tanh(a))},
                                 {"asinh", 3, EXACT(std::asinh(a))},
-                                {"acosh", 4, EXACT(std::acosh(a))},
+                                // musl's acoshl gives a number for some negative arguments.
+                                {"acosh", 4, EXACT(a < 1 ? NAN : std::acosh(a))},
                                 {"atanh", 3, EXACT(std::atanh(a))},
                                 {"cbrt", 3, EXACT(std::cbrt(a))},
                                 {"erf", 2, EXACT(std::erf(a))},
