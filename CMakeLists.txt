@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(tenon VERSION 0.1.0 LANGUAGES C CXX)
+project(tenon VERSION 0.2.0 LANGUAGES C CXX)
 
 option(TENON_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TENON_BUILD_SAMPLES "Build the C samples" ${PROJECT_IS_TOP_LEVEL})

@@ -7,7 +7,7 @@
   <parent>
     <groupId>dev.tenon</groupId>
     <artifactId>tenon-parent</artifactId>
-    <version>0.1.0</version>
+    <version>0.2.0</version>
   </parent>
 
   <artifactId>tenon-core</artifactId>

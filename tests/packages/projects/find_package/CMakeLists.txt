@@ -2,7 +2,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(digits C)
 
-find_package(tenon 0.1 REQUIRED)
+find_package(tenon 0.2 REQUIRED)
 
 file(GLOB sources *.c)
 add_executable(digits ${sources})
