@@ -3,6 +3,7 @@
 #include "array/families/sample_grid.h"
 
 #include <array>
+#include <cmath>
 #include <vector>
 
 #include "array/compute.h"
@@ -23,7 +24,7 @@ struct Neighbours {
         coordinate * ((call.align_corners ? extent - 1 : extent) / 2) + (extent - 1) / 2;
     // A NaN stays in the weights, and is kept out of the places.
     const T at = std::clamp<T>(exact, -3, extent + 2);
-    int64_t whole = at == at ? static_cast<int64_t>(at) : 0;
+    int64_t whole = std::isnan(at) ? 0 : static_cast<int64_t>(at);
     if (static_cast<T>(whole) > at) --whole;
     const T past = at - static_cast<T>(whole);
     weights = {1 - past, past};
