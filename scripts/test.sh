@@ -67,6 +67,7 @@ test_all() {
   python3 "$root/tests/samples/test_lenet.py" -- "${demo[@]}"
   python3 "$root/tests/samples/test_serve.py" "$build/bin/serve" "${demo[@]}"
   test_zoo_samples
+  test_pictures
   say "testing the Java programs of the README and the tutorial"
   TENON_CLASSPATH=$(classpath) python3 "$root/tests/docs/test_programs.py" JavaTest
   if [[ -d $build/sim ]]; then

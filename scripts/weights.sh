@@ -32,6 +32,15 @@ run_classify() {
   exec "${classifier[@]}" "$@"
 }
 
+test_pictures() {
+  local with_pictures classes=$build/java/pictures
+  with_pictures=$(print_picture_classpath)
+  say "testing the reading of photographs"
+  javac --release 11 -proc:none -cp "$with_pictures" -d "$classes" \
+    "$root"/{samples/resnet50/Picture,tests/samples/UprightPictures}.java
+  java -Djava.awt.headless=true -cp "$classes:$with_pictures" UprightPictures
+}
+
 test_weight_peers() {
   need engine venv
   exclusively build_targets tenon

@@ -12,16 +12,16 @@ from pathlib import Path
 import skimage.data  # type: ignore[import-not-found]
 import timm  # type: ignore[import-not-found]
 import torch
-from PIL import ExifTags, Image  # type: ignore[import-not-found]
+from PIL import Image  # type: ignore[import-not-found]
 from safetensors.torch import load_file  # type: ignore[import-not-found]
 
 TOLERANCE = 1e-3
 
 
-def sample_logits(image: Image.Image, name: str = "picture.png") -> torch.Tensor:
+def sample_logits(image: Image.Image) -> torch.Tensor:
     with tempfile.TemporaryDirectory() as folder:
-        picture, logits = Path(folder, name), Path(folder, "logits.safetensors")
-        image.save(picture, exif=image.getexif(), quality=100)
+        picture, logits = Path(folder, "picture.png"), Path(folder, "logits.safetensors")
+        image.save(picture)
         subprocess.run([*sys.argv[1:], picture, "--logits", logits], check=True)
         return load_file(logits)["logits"].clone()
 
@@ -43,14 +43,6 @@ def main() -> int:
             flush=True,
         )
         passed &= bool(difference <= TOLERANCE) and best == expected_best
-        # A camera that is held sideways stores the pixels that way, and says so.
-        sideways = photograph.transpose(Image.Transpose.ROTATE_90)
-        unturned = sample_logits(sideways, "picture.jpg")
-        sideways.getexif()[ExifTags.Base.Orientation] = 6
-        turned = sample_logits(sideways, "picture.jpg")
-        errors = [float((logits - expected).norm()) for logits in (turned, unturned)]
-        print(f"stored sideways, it is {errors[0]:.1f} off, and {errors[1]:.1f} with no EXIF data")
-        passed &= errors[0] < errors[1] / 2
     return 0 if passed else 1
 
 
