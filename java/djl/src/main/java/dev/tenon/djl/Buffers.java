@@ -39,7 +39,7 @@ final class Buffers {
       throw Errors.badArgument(
           "an array of %d bytes does not fit a ByteBuffer; read it in slices", bytes);
     }
-    boolean isDirect = array.dtype() == DType.FLOAT16 || array.dtype() == DType.BFLOAT16;
+    boolean isDirect = Types.is16BitFloat(array.dtype());
     ByteBuffer buffer =
         isDirect ? ByteBuffer.allocateDirect((int) bytes) : ByteBuffer.allocate((int) bytes);
     buffer.order(ByteOrder.nativeOrder());

@@ -98,7 +98,7 @@ final class LayerForms {
 
   /** A 16-bit input stays so, though the statistics that normalise it are wider. */
   static NDArray asNarrowAs(NDArray x, NDArray result) {
-    boolean isNarrow = x.dtype() == DType.FLOAT16 || x.dtype() == DType.BFLOAT16;
+    boolean isNarrow = Types.is16BitFloat(x.dtype());
     return isNarrow && result.dtype() != x.dtype() ? op("astype", result, x.dtype()) : result;
   }
 }

@@ -79,7 +79,7 @@ final class MixedTraining {
     NDList results = new NDList();
     for (NDArray result : MixedPrecision.call(pass)) {
       DataType type = result.getDataType();
-      boolean isNarrow = type == DataType.FLOAT16 || type == DataType.BFLOAT16;
+      boolean isNarrow = Types.is16BitFloat(type);
       NDArray wide = isNarrow ? result.toType(DataType.FLOAT32, false) : result;
       wide.setName(result.getName());
       results.add(wide);

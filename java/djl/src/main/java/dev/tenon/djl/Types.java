@@ -48,4 +48,12 @@ final class Types {
     int index = device.getDeviceId() == -1 ? 0 : device.getDeviceId();
     return Errors.get(() -> dev.tenon.Device.gpu(index));
   }
+
+  static boolean is16BitFloat(DType dtype) {
+    return dtype == DType.FLOAT16 || dtype == DType.BFLOAT16;
+  }
+
+  static boolean is16BitFloat(DataType type) {
+    return type == DataType.FLOAT16 || type == DataType.BFLOAT16;
+  }
 }

@@ -43,15 +43,12 @@ final class Updates {
     try (dev.tenon.NDArray skip =
         SKIP.get() == null ? null : Ops.op("to_device", SKIP.get(), inputs.get(0).getDevice())) {
       arguments[arguments.length - 1] = skip;
-      boolean widens = inputs.size() > FIRST_STATE && isNarrow(inputs.get(0));
+      boolean widens =
+          inputs.size() > FIRST_STATE && Types.is16BitFloat(inputs.get(0).getDataType());
       Gradients.update(
           inputs.get(0),
           widens ? () -> runInFloat32(op, inputs, arguments) : () -> Ops.opAll(op, arguments));
     }
-  }
-
-  private static boolean isNarrow(NDArray array) {
-    return array.getDataType() == DataType.FLOAT16 || array.getDataType() == DataType.BFLOAT16;
   }
 
   /**
@@ -62,7 +59,7 @@ final class Updates {
     NDArray weight = inputs.get(0);
     Ops.value(weight); // Refuses a foreign weight before any state has changed.
     for (NDArray state : inputs.subNDList(FIRST_STATE)) {
-      if (isNarrow(state)) {
+      if (Types.is16BitFloat(state.getDataType())) {
         state.intern(state.toType(DataType.FLOAT32, false));
       }
     }
