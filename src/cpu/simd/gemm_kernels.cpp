@@ -157,20 +157,39 @@ typename GemmKernels<T>::Pack pack_from([[maybe_unused]] DType stored) {
 // The depth is unrolled by this many steps.
 constexpr int64_t kRound = 4;
 
-// Walks through the next block of B, so that it arrives evenly while this one is multiplied. Each
-// round of a tile takes a stride in each quarter of it, as memory serves several streams faster.
+// Walks through the next block of B, a stride for each round of a tile, so that it arrives evenly
+// while this one is multiplied. Where few rows leave little time, it walks each quarter of the
+// block, as memory serves several streams faster. That costs a tile a twentieth of its speed.
 struct Lookahead {
   const char* next;
   int64_t stride;
-  int64_t quarter;
+  int64_t quarter;  // 0 for one stream
 };
 
-// The rows of A under one tile. A short last tile repeats a row, and drops those results.
+HWY_INLINE void fetch_ahead(const char* next, int64_t quarter) {
+  prefetch(next);
+  if (HWY_LIKELY(quarter == 0)) return;
+  TN_UNROLL for (int64_t i = 1; i < 4; ++i) prefetch(next + i * quarter);
+}
+
+template <class T>
+Lookahead lookahead_for(const GemmBlock<T>& block) {
+  constexpr int64_t kLongestLoneStride = 32;
+  if (block.next_b.empty()) return {reinterpret_cast<const char*>(block.b), 0, 0};
+  const int64_t rounds = divide_up(block.rows, kTileRows) *
+                         divide_up(block.columns, (kSpansTwoPanels<T> ? 2 : 1) * kPanel<T>) *
+                         divide_up(block.depth, kRound);
+  const auto* const next = reinterpret_cast<const char*>(block.next_b.data());
+  const auto bytes = static_cast<int64_t>(block.next_b.size_bytes());
+  if (bytes / rounds <= kLongestLoneStride) return {next, bytes / rounds, 0};
+  return {next, bytes / 4 / rounds, bytes / 4};
+}
+
+// The rows of A and of C under one tile. A short last tile repeats a row, and drops those results.
 template <class T>
 struct TileRows {
   const T* start[kTileRows];
-  const int64_t* depth_offsets;
-  const int64_t* c_offsets;
+  T* out[kTileRows];
   int64_t count;
   bool has_runs;  // whether the k of each round are neighbours
 };
@@ -191,6 +210,18 @@ HWY_INLINE void settle([[maybe_unused]] V& sum) {
 #elif defined(__clang__) && HWY_ARCH_ARM_A64 && HWY_TARGET < HWY_EMU128
   if constexpr (kLanes<V> > 1) asm volatile("" : "+w"(sum.raw.raw));
 #endif
+}
+
+// Given the choice, GCC leaves a sum in a factor's register, and ends up spilling one of AVX2's.
+template <class V>
+HWY_INLINE void add_product(V& sum, V a, V b) {
+#if defined(__GNUC__) && !defined(__clang__) && HWY_TARGET == HWY_AVX2
+  if constexpr (std::is_same_v<V, Number<float>>) {
+    asm("vfmadd231ps %2, %1, %0" : "+x"(sum.raw.raw) : "x"(a.raw.raw), "x"(b.raw.raw));
+    return;
+  }
+#endif
+  sum = fma(a, b, sum);
 }
 
 // One step of the depth, with A from one lane of each row's run.
@@ -219,7 +250,7 @@ HWY_INLINE void store_partly(const V (&sums)[kRows][kVectors], const GemmBlock<T
   const int64_t width = std::min(block.columns - column, kVectors * kVector<T>);
   const T* const bias = block.bias != nullptr ? block.bias + column : nullptr;
   for (int64_t row = 0; row < rows.count; ++row) {
-    T* const out = block.c + column + rows.c_offsets[row];
+    T* const out = rows.out[row] + column;
     const T* const base = block.adds ? out : bias;
     const T* const sum = spilled[row];
     for_lanes<T>(width, [=]<class Part>(As<Part> /*type*/, int64_t i) HWY_ATTR {
@@ -233,10 +264,9 @@ template <int64_t kRows, int64_t kVectors, class T>
 HWY_NOINLINE HWY_FLATTEN void multiply_tile(const GemmBlock<T>& block, const TileRows<T>& rows,
                                             int64_t column, Lookahead& lookahead) {
   using V = Number<T>;
-  T* const c = block.c + column;
   V sums[kRows][kVectors];
   TN_UNROLL for (int64_t row = 0; row < kRows; ++row) {
-    prefetch(c + rows.c_offsets[std::min(row, rows.count - 1)]);
+    prefetch(rows.out[row] + column);
     TN_UNROLL for (V& sum : sums[row]) sum = V(0);
   }
   const T* b = block.b + column * block.depth;
@@ -249,8 +279,7 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tile(const GemmBlock<T>& block, const Til
         load<V>(b + v / 2 * second_panel + v % 2 * kVector<T>);
     TN_UNROLL for (int64_t row = 0; row < kRows; ++row) {
       const V a(start[row][offset]);
-      TN_UNROLL for (int64_t v = 0; v < kVectors; ++v) sums[row][v] =
-          fma(a, weights[v], sums[row][v]);
+      TN_UNROLL for (int64_t v = 0; v < kVectors; ++v) add_product(sums[row][v], a, weights[v]);
       TN_UNROLL for (V& sum : sums[row]) settle(sum);
     }
     b += kPanel<T>;
@@ -258,14 +287,14 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tile(const GemmBlock<T>& block, const Til
   const char* ahead = lookahead.next;
   const int64_t stride = lookahead.stride;
   const int64_t quarter = lookahead.quarter;
-  const int64_t* offset = rows.depth_offsets;
-  const int64_t* const end = offset + block.depth / kRound * kRound;
+  const int64_t* offset = block.a_depth;
+  const int64_t* const end = offset + (block.depth & -kRound);
   if constexpr (kMultipliesByLane<T>) {
     for (const bool has_runs = rows.has_runs; has_runs && offset != end;
          offset += kRound, ahead += stride) {
       V runs[kRows];
       TN_UNROLL for (int64_t row = 0; row < kRows; ++row) runs[row] = load<V>(start[row] + *offset);
-      TN_UNROLL for (int64_t k = 0; k < kRound; ++k) prefetch(ahead + k * quarter);
+      fetch_ahead(ahead, quarter);
       step_by_lane<0>(sums, runs, b, second_panel);
       step_by_lane<1>(sums, runs, b, second_panel);
       step_by_lane<2>(sums, runs, b, second_panel);
@@ -274,27 +303,24 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tile(const GemmBlock<T>& block, const Til
     }
   }
   for (; offset != end; offset += kRound, ahead += stride) {
-    TN_UNROLL for (int64_t k = 0; k < kRound; ++k) {
-      prefetch(ahead + k * quarter);
-      step(offset[k]);
-    }
+    fetch_ahead(ahead, quarter);
+    TN_UNROLL for (int64_t k = 0; k < kRound; ++k) step(offset[k]);
   }
   lookahead.next = ahead;
 #pragma GCC unroll 1
-  for (; offset != rows.depth_offsets + block.depth; ++offset) step(*offset);
+  for (; offset != block.a_depth + block.depth; ++offset) step(*offset);
 
   if (block.columns - column < kVectors * kVector<T> || rows.count < kRows)
     return store_partly(sums, block, rows, column);
-  const T* const bias = block.bias != nullptr ? block.bias + column : nullptr;
-  const bool adds = block.adds;
-  const int64_t* const c_offsets = rows.c_offsets;
-  TN_UNROLL for (int64_t row = 0; row < kRows; ++row) {
-    T* const out = c + c_offsets[row];
-    const T* const base = adds ? out : bias;
-    if (base != nullptr) {
+  if (block.adds || block.bias != nullptr) {
+    TN_UNROLL for (int64_t row = 0; row < kRows; ++row) {
+      const T* const base = (block.adds ? rows.out[row] : block.bias) + column;
       TN_UNROLL for (int64_t v = 0; v < kVectors; ++v) sums[row][v] =
           load<V>(base + v * kVector<T>) + sums[row][v];
     }
+  }
+  TN_UNROLL for (int64_t row = 0; row < kRows; ++row) {
+    T* const out = rows.out[row] + column;
     TN_UNROLL for (int64_t v = 0; v < kVectors; ++v) store(sums[row][v], out + v * kVector<T>);
   }
 }
@@ -337,23 +363,19 @@ void multiply_in_place(const GemmBlock<T>& block) {
   constexpr int64_t kLeastDepthToPrefetch = 129;
   const bool prefetches =
       block.depth >= kLeastDepthToPrefetch && block.a_depth[1] == block.a_depth[0] + 1;
-  Lookahead lookahead{reinterpret_cast<const char*>(block.b), 0, 0};
-  if (!block.next_b.empty()) {
-    const int64_t rounds = divide_up(block.rows, kTileRows) *
-                           divide_up(block.columns, (kSpansTwoPanels<T> ? 2 : 1) * kPanel<T>) *
-                           divide_up(block.depth, kRound);
-    const int64_t quarter = static_cast<int64_t>(block.next_b.size_bytes()) / kRound;
-    lookahead = {reinterpret_cast<const char*>(block.next_b.data()), quarter / rounds, quarter};
-  }
+  Lookahead lookahead = lookahead_for(block);
   const bool in_runs = kMultipliesByLane<T> && has_runs(block.a_depth, block.depth);
   for (int64_t first = 0; first < block.rows;) {
     // Two short tiles cost less than a whole one and a nearly empty one.
     const int64_t left = block.rows - first;
     const int64_t count =
         left > kTileRows && left <= 2 * kShortRows ? kShortRows : std::min(kTileRows, left);
-    TileRows<T> rows{{}, block.a_depth, block.c_rows + first, count, in_runs};
-    for (int64_t row = 0; row < kTileRows; ++row)
-      rows.start[row] = block.a + block.a_rows[first + std::min(row, count - 1)];
+    TileRows<T> rows{{}, {}, count, in_runs};
+    for (int64_t row = 0; row < kTileRows; ++row) {
+      const int64_t own = first + std::min(row, count - 1);
+      rows.start[row] = block.a + block.a_rows[own];
+      rows.out[row] = block.c + block.c_rows[own];
+    }
     first += count;
     const std::span<const int64_t> next(block.a_rows + first,
                                         prefetches ? std::min(kTileRows, left - count) : 0);
