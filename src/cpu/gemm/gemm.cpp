@@ -64,6 +64,7 @@ class Gemm {
     // A few long rows can be shared out by columns, which needs no partial results.
     const int64_t deep = rows_ <= kFewRows && columns_ >= 2 * rows_ ? 8 : 2;
     if (pieces > 1 && depth_ > deep * std::max(rows_, columns_)) return run_in_pieces(pieces, tall);
+    in_tiles_ = finisher_.hand_over_to_tiles();
     if (rows_ <= kFewRows || (rows_ <= kMostBlockRows && columns_ >= rows_ / 2))
       return run_few_rows();
     if (!is_packed()) pack_all();
@@ -275,6 +276,10 @@ class Gemm {
       block.bias = bias_.defined() && start == 0
                        ? bias_.data<T>() + batch * channel_stride_ + columns.begin
                        : nullptr;
+      if (depth.end == depth_) {
+        block.epilogue = in_tiles_;
+        if (in_tiles_.residual != nullptr) block.epilogue.residual += block.c - c.tensor.data<T>();
+      }
       kernels_.multiply(block);
     }
   }
@@ -294,6 +299,7 @@ class Gemm {
   const Matrices& b_;
   Tensor bias_;
   RowFinisher<T> finisher_;
+  TileEpilogue<T> in_tiles_;
   int64_t channel_stride_ = 0;
   int64_t batches_;
   int64_t rows_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "array/compute.h"
 #include "array/view.h"
@@ -10,7 +11,8 @@
 namespace tn::cpu {
 
 template <class T>
-RowFinisher<T>::RowFinisher(const Tensor& y, const Epilogue& epilogue) : y_(y.data<T>()) {
+RowFinisher<T>::RowFinisher(const Tensor& y, const Epilogue& epilogue)
+    : y_(y.data<T>()), rectifies_(epilogue.activation == math::kNumberOf<math::Relu>) {
   if constexpr (std::is_floating_point_v<T>) {
     if (epilogue.scale.defined()) {
       scale_ = row_major(epilogue.scale);
@@ -25,6 +27,13 @@ RowFinisher<T>::RowFinisher(const Tensor& y, const Epilogue& epilogue) : y_(y.da
   if (epilogue.activation != Epilogue::kNoActivation) {
     activate_ = map_kernel<T>(epilogue.activation, math::kValuePart);
   }
+}
+
+template <class T>
+TileEpilogue<T> RowFinisher<T>::hand_over_to_tiles() {
+  if (affine_ != nullptr) return {};
+  if (rectifies_) activate_ = nullptr;
+  return {std::exchange(add_, nullptr) != nullptr ? residual_.data<T>() : nullptr, rectifies_};
 }
 
 template <class T>

@@ -15,6 +15,9 @@ class RowFinisher {
 
   bool has_work() const { return affine_ != nullptr || add_ != nullptr || activate_ != nullptr; }
 
+  // Gives up the steps that a product's tiles can take, for the whole of y.
+  TileEpilogue<T> hand_over_to_tiles();
+
   // `rows` rows of `width` elements each, which follow each other in y, from that channel on.
   void finish(T* first, int64_t rows, int64_t channel, int64_t width) const;
 
@@ -29,6 +32,7 @@ class RowFinisher {
   decltype(NormKernels<T>::scale_and_shift) affine_ = nullptr;
   MapKernel<T> add_ = nullptr;
   MapKernel<T> activate_ = nullptr;
+  bool rectifies_;
 };
 
 }  // namespace tn::cpu

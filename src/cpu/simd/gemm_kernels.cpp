@@ -214,14 +214,14 @@ HWY_INLINE void settle([[maybe_unused]] V& sum) {
 
 // Given the choice, GCC leaves a sum in a factor's register, and ends up spilling one of AVX2's.
 template <class V>
-HWY_INLINE void add_product(V& sum, V a, V b) {
+HWY_INLINE V plus_product(V sum, V a, V b) {
 #if defined(__GNUC__) && !defined(__clang__) && HWY_TARGET == HWY_AVX2
   if constexpr (std::is_same_v<V, Number<float>>) {
     asm("vfmadd231ps %2, %1, %0" : "+x"(sum.raw.raw) : "x"(a.raw.raw), "x"(b.raw.raw));
-    return;
+    return sum;
   }
 #endif
-  sum = fma(a, b, sum);
+  return fma(a, b, sum);
 }
 
 // One step of the depth, with A from one lane of each row's run.
@@ -239,25 +239,71 @@ HWY_INLINE void step_by_lane([[maybe_unused]] V (&sums)[kRows][kVectors],
 #endif
 }
 
-template <int64_t kRows, int64_t kVectors, class V, class T>
-HWY_INLINE void store_partly(const V (&sums)[kRows][kVectors], const GemmBlock<T>& block,
-                             const TileRows<T>& rows, int64_t column) {
-  T spilled[kRows][kVectors * kVector<T>];
-  TN_UNROLL for (int64_t row = 0; row < kRows; ++row) {
-    TN_UNROLL for (int64_t v = 0; v < kVectors; ++v)
-        store(sums[row][v], spilled[row] + v * kVector<T>);
-  }
-  const int64_t width = std::min(block.columns - column, kVectors * kVector<T>);
+template <class V>
+HWY_INLINE V rectified(V x) {
+  return select(x <= V(0), V(0), x);
+}
+
+template <class T>
+HWY_INLINE const T* residual_for(const GemmBlock<T>& block, const T* out) {
+  return block.epilogue.residual + (out - block.c);
+}
+
+// `sums` has `stride` elements for each row of a tile that reaches past C's edge.
+template <class T>
+HWY_NOINLINE HWY_FLATTEN void store_partly(const T* sums, int64_t stride, const GemmBlock<T>& block,
+                                           const TileRows<T>& rows, int64_t column) {
+  const int64_t width = std::min(block.columns - column, stride);
+  const bool rectifies = block.epilogue.rectifies;
   const T* const bias = block.bias != nullptr ? block.bias + column : nullptr;
   for (int64_t row = 0; row < rows.count; ++row) {
     T* const out = rows.out[row] + column;
     const T* const base = block.adds ? out : bias;
-    const T* const sum = spilled[row];
+    const T* const residual =
+        block.epilogue.residual != nullptr ? residual_for(block, out) : nullptr;
     for_lanes<T>(width, [=]<class Part>(As<Part> /*type*/, int64_t i) HWY_ATTR {
-      store(base != nullptr ? load<Part>(base + i) + load<Part>(sum + i) : load<Part>(sum + i),
-            out + i);
+      Part sum = load<Part>(sums + row * stride + i);
+      if (base != nullptr) sum = load<Part>(base + i) + sum;
+      if (residual != nullptr) sum = sum + load<Part>(residual + i);
+      store(rectifies ? rectified(sum) : sum, out + i);
     });
   }
+}
+
+template <int64_t kVectors, class V, class T>
+HWY_INLINE void add_row(V (&sums)[kVectors], const T* row) {
+  TN_UNROLL for (int64_t v = 0; v < kVectors; ++v) sums[v] = load<V>(row + v * kVector<T>) + sums[v];
+}
+
+template <int64_t kVectors, class V, class T>
+HWY_INLINE void store_row(const V (&sums)[kVectors], T* row) {
+  TN_UNROLL for (int64_t v = 0; v < kVectors; ++v) store(sums[v], row + v * kVector<T>);
+}
+
+template <int64_t kRows, int64_t kVectors, class V, class T>
+HWY_INLINE void store_tile(V (&sums)[kRows][kVectors], const GemmBlock<T>& block,
+                           const TileRows<T>& rows, int64_t column) {
+  constexpr int64_t kWidth = kVectors * kVector<T>;
+  if (block.columns - column < kWidth || rows.count < kRows) {
+    T spilled[kRows * kWidth];
+    TN_UNROLL for (int64_t row = 0; row < kRows; ++row) store_row(sums[row], spilled + row * kWidth);
+    return store_partly(spilled, kWidth, block, rows, column);
+  }
+  if (block.adds) {
+    TN_UNROLL for (int64_t row = 0; row < kRows; ++row) add_row(sums[row], rows.out[row] + column);
+  } else if (block.bias != nullptr) {
+    TN_UNROLL for (int64_t row = 0; row < kRows; ++row) add_row(sums[row], block.bias + column);
+  }
+  if (block.epilogue.residual != nullptr) {
+    TN_UNROLL for (int64_t row = 0; row < kRows; ++row)
+        add_row(sums[row], residual_for(block, rows.out[row]) + column);
+  }
+  if (block.epilogue.rectifies) {
+    TN_UNROLL for (int64_t row = 0; row < kRows; ++row) {
+      TN_UNROLL for (int64_t v = 0; v < kVectors; ++v) sums[row][v] = rectified(sums[row][v]);
+    }
+  }
+  TN_UNROLL for (int64_t row = 0; row < kRows; ++row) store_row(sums[row], rows.out[row] + column);
 }
 
 template <int64_t kRows, int64_t kVectors, class T>
@@ -269,6 +315,10 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tile(const GemmBlock<T>& block, const Til
     prefetch(rows.out[row] + column);
     TN_UNROLL for (V& sum : sums[row]) sum = V(0);
   }
+  if (block.epilogue.residual != nullptr) {
+    TN_UNROLL for (int64_t row = 0; row < kRows; ++row)
+        prefetch(residual_for(block, rows.out[row]) + column);
+  }
   const T* b = block.b + column * block.depth;
   const int64_t second_panel = kPanel<T> * block.depth;
   const T* start[kRows];
@@ -279,7 +329,7 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tile(const GemmBlock<T>& block, const Til
         load<V>(b + v / 2 * second_panel + v % 2 * kVector<T>);
     TN_UNROLL for (int64_t row = 0; row < kRows; ++row) {
       const V a(start[row][offset]);
-      TN_UNROLL for (int64_t v = 0; v < kVectors; ++v) add_product(sums[row][v], a, weights[v]);
+      TN_UNROLL for (int64_t v = 0; v < kVectors; ++v) sums[row][v] = plus_product(sums[row][v], a, weights[v]);
       TN_UNROLL for (V& sum : sums[row]) settle(sum);
     }
     b += kPanel<T>;
@@ -309,20 +359,7 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tile(const GemmBlock<T>& block, const Til
   lookahead.next = ahead;
 #pragma GCC unroll 1
   for (; offset != block.a_depth + block.depth; ++offset) step(*offset);
-
-  if (block.columns - column < kVectors * kVector<T> || rows.count < kRows)
-    return store_partly(sums, block, rows, column);
-  if (block.adds || block.bias != nullptr) {
-    TN_UNROLL for (int64_t row = 0; row < kRows; ++row) {
-      const T* const base = (block.adds ? rows.out[row] : block.bias) + column;
-      TN_UNROLL for (int64_t v = 0; v < kVectors; ++v) sums[row][v] =
-          load<V>(base + v * kVector<T>) + sums[row][v];
-    }
-  }
-  TN_UNROLL for (int64_t row = 0; row < kRows; ++row) {
-    T* const out = rows.out[row] + column;
-    TN_UNROLL for (int64_t v = 0; v < kVectors; ++v) store(sums[row][v], out + v * kVector<T>);
-  }
+  store_tile(sums, block, rows, column);
 }
 
 // While one tile works through the panels, the next tile's rows are prefetched, a part per panel.

@@ -116,6 +116,14 @@ const WindowKernels<T>& window_kernels();
 inline constexpr int64_t kTileRows = 6;
 inline constexpr int64_t kMostBlockDepth = 384;
 
+// The steps of an epilogue that a tile can take before it stores its sums.
+template <class T>
+struct TileEpilogue {
+  // In C's layout, or null.
+  const T* residual = nullptr;
+  bool rectifies = false;
+};
+
 // C = A B, plus C itself if `adds`, or else plus a row of `bias` unless that is null.
 template <class T>
 struct GemmBlock {
@@ -137,6 +145,7 @@ struct GemmBlock {
   bool is_a_scattered;
   // To be prefetched meanwhile.
   std::span<const T> next_b = {};
+  TileEpilogue<T> epilogue = {};
 };
 
 template <class T>

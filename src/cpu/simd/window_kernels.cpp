@@ -17,7 +17,7 @@ using Width = std::integral_constant<int, kWidth>;
 
 // Calls `body(As<V>(), Width<n>(), offset in the image, offset in y, channel)` for n windows at a
 // time, which share the work of going through the taps, and hide each other's latency.
-template <class T, bool kGoesWide = false, class Body>
+template <class T, class Body>
 HWY_INLINE void for_windows(const WindowRun& run, int64_t channels, Body&& body) {
   constexpr int kAtOnce = 4;
   const auto take = [&](auto width, int64_t window) HWY_ATTR {
@@ -26,10 +26,6 @@ HWY_INLINE void for_windows(const WindowRun& run, int64_t channels, Body&& body)
     });
   };
   int64_t window = 0;
-  if constexpr (kGoesWide) {
-    for (; window + 2 * kAtOnce <= run.count; window += 2 * kAtOnce)
-      take(Width<2 * kAtOnce>(), window);
-  }
   for (; window + kAtOnce <= run.count; window += kAtOnce) take(Width<kAtOnce>(), window);
   for (; window < run.count; ++window) take(Width<1>(), window);
 }
@@ -126,41 +122,92 @@ void weighted_spread(T* sums, const T* grad, const T* weights, const WindowRun& 
   });
 }
 
+// Neighbouring windows by neighbouring vectors of channels, whose sums fit the registers.
+template <class V, int kWindows, int kVectors>
+struct Patch {
+  int64_t from;  // in the image
+  int64_t at;    // in y
+  int64_t channel;
+};
+
+// Calls `body(patch)` over a run. Of the next windows' pixels only the last line's are new, and the
+// processor does not see them coming, so they are prefetched.
+template <class T, class Body>
+HWY_INLINE void for_patches(const T* image, const T* y, const WindowRun& run, int64_t channels,
+                            Body&& body) {
+  using Wide = Number<T>;
+  const int64_t newest = run.taps.empty() ? 0 : run.taps.back().offset;
+  const auto take = [&]<int kWindows, int kVectors>(Width<kWindows> /*windows*/,
+                                                    Width<kVectors> /*vectors*/,
+                                                    int64_t window) HWY_ATTR {
+    const int64_t from = window * run.step;
+    const int64_t at = window * channels;
+    int64_t done = 0;
+    for (; done + kVectors * kLanes<Wide> <= channels; done += kVectors * kLanes<Wide>) {
+      TN_UNROLL for (int i = kWindows; kWindows > 1 && i < 2 * kWindows; ++i) {
+        prefetch(image + from + i * run.step + newest + done);
+        prefetch(y + at + i * channels + done);
+      }
+      body(Patch<Wide, kWindows, kVectors>{from + done, at + done, done});
+    }
+    for_lanes<T>(channels - done, [&]<class V>(As<V> /*type*/, int64_t i) HWY_ATTR {
+      body(Patch<V, kWindows, 1>{from + done + i, at + done + i, done + i});
+    });
+  };
+  int64_t window = 0;
+  for (; window + 4 <= run.count; window += 4) take(Width<4>(), Width<2>(), window);
+  for (; window < run.count; ++window) take(Width<1>(), Width<4>(), window);
+}
+
 template <class T>
 void weighted_sum(T* y, const T* image, const T* weights, const T* bias, const WindowRun& run,
                   int64_t channels) {
-  for_windows<T, std::is_same_v<T, float>>(
-      run, channels,
-      [=]<class V, int kWidth>(As<V> /*type*/, Width<kWidth> /*width*/, int64_t from, int64_t at,
-                               int64_t channel) HWY_ATTR {
-        V sums[kWidth];
-        TN_UNROLL for (V& sum : sums) sum = bias != nullptr ? load<V>(bias + channel) : V(0);
-        for (const Tap tap : run.taps) {
-          const V weight = load<V>(weights + tap.index * channels + channel);
-          TN_UNROLL for (int i = 0; i < kWidth; ++i) sums[i] =
-              fma(load<V>(image + from + i * run.step + tap.offset), weight, sums[i]);
-        }
-        TN_UNROLL for (int i = 0; i < kWidth; ++i) store(sums[i], y + at + i * channels);
-      });
+  const auto sum = [=]<class V, int kWindows, int kVectors>(
+                       Patch<V, kWindows, kVectors> patch) HWY_ATTR {
+    V sums[kWindows][kVectors];
+    TN_UNROLL for (int v = 0; v < kVectors; ++v) {
+      const V first = bias != nullptr ? load<V>(bias + patch.channel + v * kLanes<V>) : V(0);
+      TN_UNROLL for (int i = 0; i < kWindows; ++i) sums[i][v] = first;
+    }
+    for (const Tap tap : run.taps) {
+      const T* const own = weights + patch.channel + tap.index * channels;
+      const T* const pixel = image + patch.from + tap.offset;
+      TN_UNROLL for (int v = 0; v < kVectors; ++v) {
+        const V weight = load<V>(own + v * kLanes<V>);
+        TN_UNROLL for (int i = 0; i < kWindows; ++i) sums[i][v] =
+            fma(load<V>(pixel + i * run.step + v * kLanes<V>), weight, sums[i][v]);
+      }
+    }
+    TN_UNROLL for (int i = 0; i < kWindows; ++i) {
+      TN_UNROLL for (int v = 0; v < kVectors; ++v)
+          store(sums[i][v], y + patch.at + i * channels + v * kLanes<V>);
+    }
+  };
+  for_patches(image, y, run, channels, sum);
 }
 
 template <class T>
 void weight_gradient(T* sums, const T* grad, const T* image, const WindowRun& run,
                      int64_t channels) {
-  for_windows<T>(run, channels,
-                 [=]<class V, int kWidth>(As<V> /*type*/, Width<kWidth> /*width*/, int64_t from,
-                                          int64_t at, int64_t channel) HWY_ATTR {
-                   V grads[kWidth];
-                   TN_UNROLL for (int i = 0; i < kWidth; ++i) grads[i] =
-                       load<V>(grad + at + i * channels);
-                   for (const Tap tap : run.taps) {
-                     V total(0);
-                     TN_UNROLL for (int i = 0; i < kWidth; ++i) total =
-                         fma(load<V>(image + from + i * run.step + tap.offset), grads[i], total);
-                     T* const sum = sums + tap.index * channels + channel;
-                     store(load<V>(sum) + total, sum);
-                   }
-                 });
+  const auto add = [=]<class V, int kWindows, int kVectors>(
+                       Patch<V, kWindows, kVectors> patch) HWY_ATTR {
+    V grads[kWindows][kVectors];
+    TN_UNROLL for (int i = 0; i < kWindows; ++i) {
+      TN_UNROLL for (int v = 0; v < kVectors; ++v) grads[i][v] =
+          load<V>(grad + patch.at + i * channels + v * kLanes<V>);
+    }
+    for (const Tap tap : run.taps) {
+      T* const own = sums + patch.channel + tap.index * channels;
+      const T* const pixel = image + patch.from + tap.offset;
+      TN_UNROLL for (int v = 0; v < kVectors; ++v) {
+        V total(0);
+        TN_UNROLL for (int i = 0; i < kWindows; ++i) total =
+            fma(load<V>(pixel + i * run.step + v * kLanes<V>), grads[i][v], total);
+        store(load<V>(own + v * kLanes<V>) + total, own + v * kLanes<V>);
+      }
+    }
+  };
+  for_patches(image, grad, run, channels, add);
 }
 
 template <class T>
