@@ -43,8 +43,10 @@ tenon_engine_part(tenon_engine SOURCES ${engine_sources} OPTIONS ${tenon_light_o
 tenon_batch(tenon_engine)
 # The CPU's kernels are not batched, so that what is inlined into one never depends on another.
 tenon_engine_part(tenon_engine_cpu SOURCES ${cpu_sources} OPTIONS ${TENON_KERNEL_OPTIONS})
-# Eigen's kernels are unrolled by hand, so they gain nothing from more optimisation.
-tenon_engine_part(tenon_engine_eigen SOURCES src/cpu/eigen/dense.cpp OPTIONS ${tenon_light_options})
+# Eigen's kernels are unrolled by hand, but 3.4 leaves its plane rotations to the compiler.
+tenon_engine_part(tenon_engine_eigen SOURCES src/cpu/eigen/dense.cpp OPTIONS ${tenon_light_options}
+                  $<$<CXX_COMPILER_ID:GNU>:-ftree-vectorize>
+                  $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)
 target_link_libraries(tenon_engine_eigen PRIVATE tenon_eigen)
 set_target_properties(tenon_engine_eigen PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 if(USE_CUDA)

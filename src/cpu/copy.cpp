@@ -69,6 +69,36 @@ void transpose(const Tensor& to, const Tensor& from, const Loop& loop, int axis)
   });
 }
 
+// Rows that are too short to go one by one through a Loop and a converter, such as a pixel's
+// channels.
+bool has_short_rows(const Tensor& to, const Tensor& from, const Loop& loop) {
+  constexpr int64_t kLeastBytes = 32;
+  constexpr int64_t kMostBytes = 1024;
+  const int64_t bytes = loop.size(0) * size_of(to.dtype);
+  return to.dtype == from.dtype && loop.rank() > 1 && loop.stride(0, 0) == 1 &&
+         loop.stride(1, 0) == 1 && bytes >= kLeastBytes && bytes <= kMostBytes &&
+         loop.size(1) >= 8;
+}
+
+void copy_short_rows(const Tensor& to, const Tensor& from, const Loop& loop) {
+  const int64_t size = size_of(to.dtype);
+  const int64_t width = loop.size(0);
+  parallel_ranges(loop.count() / width, items_per_task(width), [&](int64_t row, int64_t end) {
+    const int64_t bytes = width * size;
+    const int64_t to_step = loop.stride(0, 1) * size;
+    const int64_t from_step = loop.stride(1, 1) * size;
+    for (int64_t count = 0; row < end; row += count) {
+      count = std::min(end - row, loop.size(1) - row % loop.size(1));
+      loop.for_each_row(row * width, row * width + 1, [&](const Loop::Offsets& first, int64_t) {
+        std::byte* const target = to.data() + first[0] * size;
+        const std::byte* const source = from.data() + first[1] * size;
+        for (int64_t i = 0; i < count; ++i)
+          std::memcpy(target + i * to_step, source + i * from_step, bytes);
+      });
+    }
+  });
+}
+
 void run_upload(CpuBackend& /*device*/, const family::Upload& call) {
   copy_bytes(call.to->data(), call.host, call.to->bytes());
 }
@@ -79,6 +109,7 @@ void run_copy(CpuBackend& /*device*/, const family::Copy& call) {
   const Loop loop{&to, &from};
   if (loop.count() == 0) return;
   if (const int axis = crossing_axis(loop)) return transpose(to, from, loop, axis);
+  if (has_short_rows(to, from, loop)) return copy_short_rows(to, from, loop);
   const Converter convert = converter(to.dtype, from.dtype);
   std::byte* const target = to.data();
   const std::byte* const source = from.data();

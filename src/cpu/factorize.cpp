@@ -1,6 +1,7 @@
 // Factorisations of a stack of matrices. Each matrix is handled by one thread.
 #include "array/families/factorize.h"
 
+#include <bit>
 #include <cmath>
 
 #include "cpu/cpu_backend.h"
@@ -25,13 +26,21 @@ void fill_identity(std::span<double> matrix, const Tensor& whole) {
   for (int64_t i = 0; i < std::ssize(matrix); ++i) matrix[i] = i % step == 0 ? 1 : 0;
 }
 
+// In a form that the compiler can turn into vectors: only the greatest exponent carries into the sign.
+bool is_finite(std::span<const double> matrix) {
+  constexpr uint64_t kUnit = uint64_t{1} << 52;
+  uint64_t carries = 0;
+  for (const double x : matrix) carries |= (std::bit_cast<uint64_t>(x) & 0x7FF * kUnit) + kUnit;
+  return carries >> 63 == 0;
+}
+
 // Returns whether the matrix is of the kind that the method needs.
 bool factorize_one(const family::Factorize& call, int64_t index, int64_t count) {
   const int64_t rows = call.a->shape[call.a->rank() - 2];
   const int64_t columns = call.a->shape.back();
   const std::span<const double> matrix = part_of(call.a, index, count);
   const Tensor* const results[] = {&*call.first, &*call.second, &*call.third};
-  if (matrix.empty() || !std::ranges::all_of(matrix, [](double x) { return std::isfinite(x); })) {
+  if (matrix.empty() || !is_finite(matrix)) {
     for (const Tensor* result : results) {
       const std::span<double> part = part_of(*result, index, count);
       matrix.empty() ? fill_identity(part, *result) : void(std::ranges::fill(part, NAN));

@@ -20,6 +20,8 @@ namespace {
 
 // Folding along the innermost axis spreads a block over the lanes of several vectors.
 constexpr int64_t kBlockAlong = 2048;
+// Integers that are read as they are stored need no buffer, and are not rounded.
+constexpr int64_t kBlockAsStored = 1 << 15;
 // Folding across rows keeps one running value for each column.
 constexpr int64_t kBlockAcross = 128;
 constexpr int64_t kColumnsAtOnce = 2048;
@@ -93,7 +95,8 @@ class Pass {
     const Loop kept{&first};
     across_ = kept.size(0) >= kLeastColumns && kept.stride(0, 0) != 0 &&
               (step_ == 0 || std::abs(kept.stride(0, 0)) < std::abs(step_));
-    block_ = across_ ? kBlockAcross : kBlockAlong;
+    const bool reads_as_stored = as_stored_.along != nullptr && step_ == 1;
+    block_ = across_ ? kBlockAcross : (reads_as_stored ? kBlockAsStored : kBlockAlong);
     blocks_ = divide_up(length_, block_);
 
     // Blocks go outermost, so that each has a dense slab of results.
@@ -191,8 +194,9 @@ class Pass {
 
 // The fold finds each block's extreme, so only a block that holds a new best is searched.
 template <class T>
-int64_t find_extreme(const FoldKernels<T>& kernels, bool greatest, const RowReader<T>& reader,
-                     int64_t start, int64_t step, int64_t length) {
+int64_t find_extreme(const FoldKernels<T>& kernels, const IntegerFoldKernels& of_int64,
+                     bool greatest, const RowReader<T>& reader, int64_t start, int64_t step,
+                     int64_t length) {
   constexpr int64_t kBlock = 256;
   std::array<T, kBlock> buffer;
   T best{};
@@ -200,7 +204,9 @@ int64_t find_extreme(const FoldKernels<T>& kernels, bool greatest, const RowRead
   for (int64_t done = 0; done < length; done += kBlock) {
     const int64_t count = std::min(kBlock, length - done);
     const T* row = reader.read(start + done * step, step, count, buffer.data());
-    const T extreme = kernels.along(row, count);
+    const T extreme = of_int64.along != nullptr && count >= kLeastAsStored
+                          ? static_cast<T>(of_int64.along(row, count))
+                          : kernels.along(row, count);
     if (std::isnan(extreme)) {
       return done + (std::find_if(row, row + count, [](T x) { return std::isnan(x); }) - row);
     }
@@ -234,13 +240,14 @@ Tensor run_arg_reduce(CpuBackend& /*device*/, const family::ArgReduce& call) {
   with_compute_type(compute_type(x.dtype), [&]<class T>(T /*type*/) {
     const RowReader<T> reader(x);
     const FoldKernels<T>& kernels = fold_kernels<T>(call.reduction);
+    const IntegerFoldKernels of_int64 = integer_fold_kernels(call.reduction, compute_type(x.dtype));
     const bool greatest = call.reduction == Reduction::kMax;
     parallel_ranges(loop.count(), items_per_task(length), [&](int64_t begin, int64_t end) {
       loop.for_each_row(begin, end, [&](const Loop::Offsets& offsets, int64_t width) {
         for (int64_t i = 0; i < width; ++i) {
           const int64_t start = offsets[1] + i * loop.stride(1, 0);
           out.data<int64_t>()[offsets[0] + i] =
-              find_extreme(kernels, greatest, reader, start, x.strides[call.axis], length);
+              find_extreme(kernels, of_int64, greatest, reader, start, x.strides[call.axis], length);
         }
       });
     });

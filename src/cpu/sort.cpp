@@ -20,6 +20,8 @@ constexpr int64_t kWorkPerKey = 16;
 constexpr int64_t kMostForInsertion = 24;
 // More buckets than this would not stay in the L1 cache.
 constexpr int kMostDigitBits = 11;
+// More entries than this are dealt once, so that the later passes work inside the cache.
+constexpr int64_t kMostInCache = 1 << 17;
 
 struct Entry {
   uint64_t key;
@@ -107,7 +109,8 @@ void sort_ranks(Entry* entries, Entry* spare, int64_t count, int64_t first, int6
   if (lowest == highest) return;
   // Where most ranks are wanted, few keys should be left to share a digit.
   const auto count_bits = static_cast<int>(std::bit_width(static_cast<uint64_t>(count)));
-  const bool takes_two_passes = count_bits >= kMostDigitBits && 2 * (last - first) > count;
+  const bool takes_two_passes =
+      count_bits >= kMostDigitBits && count <= kMostInCache && 2 * (last - first) > count;
   const int wanted_bits = takes_two_passes ? std::min(2 * kMostDigitBits, count_bits + 4)
                                            : std::min(kMostDigitBits, count_bits + 1);
   const auto key_bits = static_cast<int>(std::bit_width(highest - lowest));
@@ -197,7 +200,15 @@ Sorted run_sort(CpuBackend& /*device*/, const family::Sort& call) {
         .for_each_line<T>(source, [&](int64_t line, const T* keys, const Entry* entries) {
           T* const keys_out = sorted.keys.data<T>() + line * length;
           int64_t* const order = sorted.order.data<int64_t>() + line * length;
-          for (int64_t i = 0; i < length; ++i) keys_out[i] = keys[order[i] = entries[i].place];
+          for (int64_t i = 0; i < length; ++i) {
+            order[i] = entries[i].place;
+            // An integer follows from its key, which saves reading the line out of order.
+            if constexpr (std::is_integral_v<T>) {
+              keys_out[i] = static_cast<T>(entries[i].key ^ entries[0].key) ^ keys[entries[0].place];
+            } else {
+              keys_out[i] = keys[order[i]];
+            }
+          }
         });
   });
   return sorted;

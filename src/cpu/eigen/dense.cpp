@@ -129,7 +129,7 @@ double signed_product(const Lu& lu, const Matrix& factors) {
 struct Qr {
   Qr(const Matrix& a, int64_t inner) : q(identity(a.rows(), inner)), r(inner, a.cols()) {
     const Eigen::HouseholderQR<Matrix> reflections(a);
-    reflections.householderQ().applyThisOnTheLeft(q);
+    form_q(reflections);
     for (int64_t i = 0; i < inner; ++i) {
       const bool flips = i < a.cols() && reflections.matrixQR()(i, i) < 0;
       if (flips) negate_column(q, i);
@@ -137,6 +137,19 @@ struct Qr {
         const double element = j < i ? 0 : reflections.matrixQR()(i, j);
         r(i, j) = flips ? 0 - element : element;
       }
+    }
+  }
+
+  // One at a time, the reflections can pass over the identity's zeros. That beats Eigen's blocks for
+  // as long as q stays in the cache.
+  void form_q(const Eigen::HouseholderQR<Matrix>& reflections) {
+    constexpr int64_t kMostInCache = 1 << 15;
+    if (q.size() > kMostInCache) return reflections.householderQ().applyThisOnTheLeft(q);
+    Eigen::VectorXd scratch(q.cols());
+    for (int64_t k = reflections.hCoeffs().size() - 1; k >= 0; --k) {
+      q.bottomRightCorner(q.rows() - k, q.cols() - k)
+          .applyHouseholderOnTheLeft(reflections.matrixQR().col(k).tail(q.rows() - k - 1),
+                                     reflections.hCoeffs()[k], scratch.data());
     }
   }
 
@@ -209,10 +222,11 @@ void cofactors(int64_t n, const double* a, double* out) {
 }
 
 bool cholesky(int64_t n, const double* a, double* lower) {
-  const Eigen::LLT<Matrix> llt(load(a, n, n));
-  store(llt.matrixLLT(), lower);
+  Matrix factor = Eigen::Map<const Matrix>(a, n, n);
+  const Eigen::LLT<Eigen::Ref<Matrix>> llt(factor);
   bool is_definite = llt.info() == Eigen::Success;
   for (int64_t i = 0; i < n; ++i) {
+    for (int64_t j = 0; j <= i; ++j) lower[i * n + j] = factor(i, j);
     std::fill(lower + i * n + i + 1, lower + (i + 1) * n, 0.0);
     // An overflow leaves NaN, which Eigen does not report.
     is_definite = is_definite && lower[i * n + i] > 0;

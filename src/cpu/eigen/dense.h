@@ -14,7 +14,7 @@ double determinant(int64_t n, const double* a);
 // Those of a singular matrix are the limit of its regular neighbours'.
 void cofactors(int64_t n, const double* a, double* out);
 
-// Returns whether `a` is positive definite.
+// Returns whether `a`, which is symmetric, is positive definite.
 bool cholesky(int64_t n, const double* a, double* lower);
 
 // `q` is (rows, inner) and `r` is (inner, columns), where `inner` is the lesser size or `rows`.

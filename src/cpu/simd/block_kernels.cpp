@@ -62,6 +62,7 @@ HWY_FLATTEN int64_t convert(void* target, const void* source, int64_t count) {
   const hn::Rebind<hwy::float16_t, decltype(wide)> narrow;
   if constexpr (std::is_same_v<From, Float16> || std::is_same_v<To, Float16>) {
     for (; done + kBlock <= count; done += kBlock) {
+      prefetch_stream(std::is_same_v<From, Float16> ? static_cast<const void*>(from + done) : to + done);
       TN_UNROLL for (int64_t i = 0; i < kBlock; i += kLanes<Number<float>>) {
         if constexpr (std::is_same_v<From, Float16>) {
           const auto* halves = reinterpret_cast<const hwy::float16_t*>(from + done + i);
@@ -124,9 +125,39 @@ constexpr ConverterTable converters() {
 
 // ---- Pointwise ops on integers.
 
+template <class Op, class... Ops>
+constexpr bool kIsAmong = (std::is_same_v<Op, Ops> || ...);
+
 // Every formula gives in T what it would in int64, once that is wrapped to T.
 template <class T>
 using Whole = math::Wrapping<T, std::make_unsigned_t<T>>;
+
+// Vectors shift bytes only by a constant, so each bit of the count takes a step.
+template <bool kUp, class D, class V>
+HWY_INLINE V shifted(D d, V x, V count) {
+  const auto step = [&]<int kBy>(std::integral_constant<int, kBy> /*by*/) HWY_ATTR {
+    x = hn::IfThenElse(hn::TestBit(count, hn::Set(d, kBy)),
+                       kUp ? hn::ShiftLeft<kBy>(x) : hn::ShiftRight<kBy>(x), x);
+  };
+  step(std::integral_constant<int, 1>());
+  step(std::integral_constant<int, 2>());
+  step(std::integral_constant<int, 4>());
+  return hn::IfThenElseZero(hn::Eq(hn::And(count, hn::Set(d, 0xF8)), hn::Zero(d)), x);
+}
+
+template <bool kUp>
+HWY_FLATTEN void shift_bytes(uint8_t* out, const uint8_t* const* inputs, unsigned repeated,
+                             int64_t count) {
+  const hn::CappedTag<uint8_t, kMapStep> d;
+  const uint8_t* const x = inputs[0];
+  const uint8_t* const by = inputs[1];
+  const int64_t x_step = ~repeated & 1;
+  const int64_t by_step = ~repeated >> 1 & 1;
+  for (int64_t i = 0; i < count; i += hn::MaxLanes(d)) {
+    hn::StoreU(shifted<kUp>(d, hn::LoadU(d, x + i * x_step), hn::LoadU(d, by + i * by_step)), d,
+               out + i);
+  }
+}
 
 template <class T, class Op>
 HWY_FLATTEN void map_integers(T* out, const T* const* inputs, unsigned repeated, int64_t count) {
@@ -162,9 +193,6 @@ HWY_FLATTEN void map_integers(T* out, const T* const* inputs, unsigned repeated,
   while (out != end) map(kMapStep);
 }
 
-template <class Op, class... Ops>
-constexpr bool kIsAmong = (std::is_same_v<Op, Ops> || ...);
-
 // The others are seldom given integers, or cannot use vectors.
 template <class T, class Op>
 constexpr bool kGains =
@@ -175,7 +203,10 @@ constexpr bool kGains =
 
 template <class T, class Op>
 constexpr MapKernel<T> integer_map_if_any() {
-  if constexpr (kHasAllBlocks && Op::kRule.computes_in(false) && kGains<T, Op>) {
+  if constexpr (kHasAllBlocks && sizeof(T) == 1 &&
+                kIsAmong<Op, math::LeftShift, math::RightShift>) {
+    return shift_bytes<std::is_same_v<Op, math::LeftShift>>;
+  } else if constexpr (kHasAllBlocks && Op::kRule.computes_in(false) && kGains<T, Op>) {
     return map_integers<T, Op>;
   } else {
     return nullptr;
@@ -219,6 +250,34 @@ int64_t fold_along(const void* source, int64_t count) {
   return static_cast<int64_t>(total);
 }
 
+// The compiler would keep fold_along's partial results in memory. The last vectors overlap those
+// before them, which changes no extreme.
+template <Reduction kReduction, class T>
+int64_t extreme_along(const void* source, int64_t count) {
+  const hn::ScalableTag<T> d;
+  constexpr int64_t kWide = hn::MaxLanes(d);
+  constexpr int64_t kChains = 4;
+  const auto* const row = static_cast<const T*>(source);
+  if (count < kChains * kWide) return fold_along<kReduction, T>(row, count);
+  const auto best = [](auto a, auto b) HWY_ATTR {
+    return kReduction == Reduction::kMax ? hn::Max(a, b) : hn::Min(a, b);
+  };
+  hn::Vec<decltype(d)> chains[kChains];
+  TN_UNROLL for (int64_t c = 0; c < kChains; ++c) chains[c] =
+      hn::LoadU(d, row + count - (c + 1) * kWide);
+  for (int64_t i = 0; i + kChains * kWide < count; i += kChains * kWide) {
+    TN_UNROLL for (int64_t c = 0; c < kChains; ++c) {
+      if (c % 2 == 0) prefetch_stream(row + i + c * kWide);
+      chains[c] = best(chains[c], hn::LoadU(d, row + i + c * kWide));
+    }
+  }
+  T lanes[kWide];
+  hn::StoreU(best(best(chains[0], chains[1]), best(chains[2], chains[3])), d, lanes);
+  T total = lanes[0];
+  TN_NO_UNROLL for (const T lane : lanes) total = combine<kReduction>(total, lane);
+  return total;
+}
+
 template <Reduction kReduction, class T>
 int64_t fold_across(int64_t* out, const void* source, int64_t stride, int64_t count,
                     int64_t width) {
@@ -238,8 +297,10 @@ int64_t fold_across(int64_t* out, const void* source, int64_t stride, int64_t co
 
 template <Reduction kReduction, class T>
 constexpr IntegerFoldKernels fold_if_any() {
-  if constexpr (kHasAllBlocks) {
+  if constexpr (kHasAllBlocks && kReduction == Reduction::kSum) {
     return {fold_along<kReduction, T>, fold_across<kReduction, T>};
+  } else if constexpr (kHasAllBlocks) {
+    return {extreme_along<kReduction, T>, fold_across<kReduction, T>};
   } else {
     return {};
   }

@@ -21,13 +21,14 @@ HWY_INLINE V combine(V a, V b) {
 }
 
 // Folds `count` whole vectors into one. Four chains run side by side to hide the latency of each
-// step. A longer row is halved first, since the rounding errors of like terms pile up along a
-// chain.
+// step. A long row's sum or product is halved first, since the rounding errors of like terms pile
+// up along a chain.
 template <Reduction kReduction, class V, class T>
 V fold_vectors(const T* row, int64_t count) {
   constexpr int64_t kChains = 4;
   constexpr int64_t kLongestChain = 16;
-  if (count > kChains * kLongestChain) {
+  constexpr bool kRounds = kReduction == Reduction::kSum || kReduction == Reduction::kProduct;
+  if (kRounds && count > kChains * kLongestChain) {
     const int64_t half = count / (2 * kChains) * kChains;
     return combine<kReduction>(fold_vectors<kReduction, V>(row, half),
                                fold_vectors<kReduction, V>(row + half * kLanes<V>, count - half));
@@ -37,6 +38,8 @@ V fold_vectors(const T* row, int64_t count) {
   if (count >= kChains) {
     for (int64_t c = 1; c < kChains; ++c) chain[c] = load<V>(row + c * kLanes<V>);
     for (i = kChains; i + kChains <= count; i += kChains) {
+      for (size_t byte = 0; byte < sizeof(chain); byte += 64)
+        prefetch_stream(row + i * kLanes<V> + byte / sizeof(T));
       for (int64_t c = 0; c < kChains; ++c)
         chain[c] = combine<kReduction>(chain[c], load<V>(row + (i + c) * kLanes<V>));
     }

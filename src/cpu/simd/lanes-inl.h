@@ -88,6 +88,14 @@ HWY_INLINE void prefetch([[maybe_unused]] const void* address) {
 #endif
 }
 
+// For a loop that has come to `address` and goes on. The processor's own prefetcher stops at the end
+// of each page.
+HWY_INLINE void prefetch_stream(const void* address) {
+  constexpr uintptr_t kDistance = 2048;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the end of the array
+  prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(address) + kDistance));
+}
+
 // Stands for a number type as an argument.
 template <class V>
 struct As {};

@@ -26,6 +26,26 @@ constexpr bool kIsCostly =
     std::is_same_v<Op, formulas::Remainder> || std::is_same_v<Op, formulas::Fmod> ||
     std::is_base_of_v<formulas::Stepwise, Op>;
 
+// A small quotient is right or one too high, which the sign of what it leaves tells. That saves two
+// of the formula's three divisions.
+template <class V>
+HWY_INLINE V trunc_divide(V a, V b) {
+  const V ratio = a / b;
+  const V whole = trunc(abs(ratio));
+  if (HWY_UNLIKELY(!all(whole < V(0x1p20)))) return formulas::TruncDivide::value(a, b);
+  return copysign(select(fma(-whole, abs(b), abs(a)) < V(0), whole - V(1), whole), ratio);
+}
+
+template <class T, class Op, int kPart, class V, size_t kInputs>
+HWY_INLINE V evaluate_lanes(const V (&values)[kInputs]) {
+  if constexpr (kFuses && std::is_floating_point_v<T> && kPart == math::kValuePart &&
+                std::is_same_v<Op, formulas::TruncDivide>) {
+    return trunc_divide(values[0], values[1]);
+  } else {
+    return formulas::evaluate<Op, kPart>(values);
+  }
+}
+
 template <class T, class Op, int kPart>
 HWY_FLATTEN void run(T* out, const T* const* inputs, unsigned repeated, int64_t count) {
   using V = Number<T>;
@@ -46,7 +66,7 @@ HWY_FLATTEN void run(T* out, const T* const* inputs, unsigned repeated, int64_t 
       V values[kInputs];
       TN_UNROLL for (int input = 0; input < kInputs; ++input) values[input] =
           load<V>(rows[input] + lane);
-      store(formulas::evaluate<Op, kPart>(values), out + lane);
+      store(evaluate_lanes<T, Op, kPart>(values), out + lane);
     }
     TN_UNROLL for (int input = 0; input < kInputs; ++input) rows[input] += steps[input];
   }

@@ -351,7 +351,7 @@ HWY_INLINE V hypot(V a, V b) {
 
 // ---- The error function. The polynomials interpolate at Chebyshev nodes.
 
-// These two are float64's, and have the form of float32's in functions-inl.h.
+// These two are float64's. This one has the form of float32's in functions-inl.h.
 template <class V>
 HWY_INLINE V erfc(V x) {
   static constexpr double kFit[] = {
@@ -380,8 +380,13 @@ HWY_INLINE V erf(V x) {
       1.6447424703317362e-06, -1.492473690741966e-05, 0.00012055294904839707,
       -0.0008548325975389692, 0.0052239776071164225,  -0.02686617064323777,
       0.11283791670945006,    -0.37612638903183543,   1.1283791670955126};
-  return select(abs(x) < V(1), x * polynomial(x * x, kFit),
-                copysign(V(1) - usual::erfc(abs(x)), x));
+  // Beside 1, erfc needs few digits as it shrinks. So erfc(a) exp(a^2) is fitted in a - 1.5 by least
+  // squares, with exp(-a^2) as the weight.
+  static constexpr double kTail[] = {1.129161226964584e-12, -2.6738923383725672e-11, 2.952697312242172e-10, -2.0634230834076797e-09, 1.0590193070850792e-08, -4.452527386341774e-08, 1.674783346939366e-07, -5.972352651446306e-07, 2.067917253653731e-06, -6.974934522980372e-06, 2.286389179054993e-05, -7.265880720704945e-05, 0.00022331002385345917, -0.0006619301001913031, 0.0018861348691044278, -0.0051459575441862755, 0.013377340953526266, -0.032930905299730445, 0.07615103985546409, -0.16362291773255816, 0.3215854164543176};
+  constexpr double kSaturates = 6;
+  const V a = select(abs(x) > V(kSaturates), V(kSaturates), abs(x));
+  const V large = fma(-polynomial(a - V(1.5), kTail), usual::exp(-a * a), V(1));
+  return select(a < V(1), x * polynomial(x * x, kFit), copysign(large, x));
 }
 
 // erfinv(x) / x is smooth in -log(1 - x^2), as Giles (2010) showed. This reaches |x| = 0.999.
