@@ -1,5 +1,6 @@
 """What is timed. Every engine's worker builds its step from the same job."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,7 +12,8 @@ RECIPE = {"rate": 1e-3, "momentum": 0.9, "batches": 8}
 class Case:
     name: str
     # "train", "infer" or "gradient" for a network; "run", "decode", "tune" or "detect" for a real
-    # model; otherwise "add", "matmul", "sum" or "max".
+    # model; "kernel" or "kernel-gradient" for the op that `network` names; otherwise "add",
+    # "matmul", "sum" or "max".
     task: str
     shapes: list[list[int]]  # of the inputs
     network: str = ""
@@ -19,7 +21,8 @@ class Case:
     weights: int = 0
     flop: int = 0  # of one step, in its matrix products and convolutions
     dtype: str = "float32"  # of a real model's weights
-    bytes_read: int = 0  # of the weights that one token needs
+    bytes_moved: int = 0  # the least that a step must read from memory and write to it
+    stride: int = 1  # of a convolution
     axis: int = 0  # of a reduction
     transposed: tuple[int, ...] = ()  # the operands that are views of a transposed matrix
     repeats: int = 1  # steps between two readings of the clock
@@ -52,13 +55,37 @@ def real_model(model: str, *tokens: int, name: str = "", dtype: str = "float32")
 
 def decoding(model: str, weights_read: int) -> list[Case]:
     return [
-        Case(f"{model}-{dtype}", "decode", [[]], model, dtype=dtype, bytes_read=size * weights_read)
+        Case(
+            f"{model}-{dtype}", "decode", [[]], model, dtype=dtype, bytes_moved=size * weights_read
+        )
         for dtype, size in (("float32", 4), ("bfloat16", 2))
     ]
 
 
-# Their cases run real models, which are downloaded.
-MODEL_GROUPS = ("models", "decoding", "tuning", "detection")
+def product(name: str, op: str, *shapes: list[int], stride: int = 1) -> Case:
+    x, other = shapes[:2]
+    if op == "attention":
+        multiplications = 2 * math.prod(x) * other[-2]
+    else:
+        multiplications = math.prod(x) // x[1] // stride**2 * math.prod(other)
+    return Case(name, "kernel", list(shapes), op, flop=2 * multiplications, stride=stride)
+
+
+def with_gradient(case: Case) -> Case:
+    """Each product of the forward pass has two in the backward pass."""
+    return replace(case, task="kernel-gradient", flop=3 * case.flop)
+
+
+def sweep(name: str, op: str, passes: int, *shapes: list[int]) -> Case:
+    return Case(name, "kernel", list(shapes), op, bytes_moved=4 * passes * math.prod(shapes[0]))
+
+
+# Python calls Tenon's C API for these. The first four run real models, which are downloaded.
+MODEL_GROUPS = ("models", "decoding", "tuning", "detection", "arithmetic", "memory")
+
+# 128 MiB each, so that no cache holds them.
+ROWS = [32768, 1024]
+IMAGES = [32, 256, 64, 64]
 
 MATRIX = [1024, 1024]
 
@@ -85,6 +112,30 @@ GROUPS = {
     "decoding": [*decoding("distilgpt2", 81_126_144), *decoding("smollm2", 134_515_008)],
     "tuning": [Case("minilm-tuning", "tune", [[8, 128]], "minilm", weights=22_565_376)],
     "detection": [Case("ssd-512", "detect", [[1, 3, 512, 512]], "ssd_512_resnet50_v1_custom")],
+    "arithmetic": [
+        product("linear", "linear", [128, 768], [3072, 768]),
+        with_gradient(product("linear-gradient", "linear", [1024, 384], [1536, 384])),
+        with_gradient(product("small-gradient", "linear", [128, 784], [128, 784])),
+        product("attention", "attention", *[[1, 6, 1500, 64]] * 3),
+        with_gradient(product("attention-gradient", "attention", *[[8, 12, 128, 32]] * 3)),
+        product("conv-1x1", "convolution", [1, 256, 14, 14], [1024, 256, 1, 1]),
+        product("conv-1x1-shallow", "convolution", [1, 48, 160, 160], [96, 48, 1, 1]),
+        with_gradient(
+            product("conv-1x1-gradient", "convolution", [32, 512, 16, 16], [128, 512, 1, 1])
+        ),
+        product("conv-3x3", "convolution", [1, 128, 28, 28], [128, 128, 3, 3]),
+        product("conv-3x3-small", "convolution", [1, 512, 7, 7], [512, 512, 3, 3]),
+        product("conv-3x3-strided", "convolution", [1, 256, 28, 28], [256, 256, 3, 3], stride=2),
+        product("depthwise-7x7", "convolution", [1, 96, 160, 160], [96, 1, 7, 7]),
+    ],
+    "memory": [
+        sweep("add", "add", 3, ROWS, ROWS),
+        sweep("gelu", "gelu", 2, ROWS),
+        sweep("layer-norm", "layer_norm", 2, ROWS),
+        sweep("batch-norm", "batch_norm_train", 3, IMAGES),
+        sweep("depthwise-3x3", "convolution", 2, IMAGES, [256, 1, 3, 3]),
+        sweep("adam", "adam_update", 7, *[ROWS] * 4),
+    ],
     "overhead": [Case("add-16", "add", [[16], [16]], repeats=1000)],
     "matmul": [matmul(f"matmul-{size}", size) for size in (256, 512, 1024, 2048)],
     "cliffs": [

@@ -128,11 +128,16 @@ def ranks(case: Case, options: Namespace) -> list[Entrant]:
     return chosen
 
 
+def ceiling(case: Case, options: Namespace) -> Entrant:
+    program = "bench_bandwidth" if case.bytes_moved else "bench_peak"
+    return Entrant(PEAK, "", [str(options.build / "bin" / program), str(options.threads)])
+
+
 def model_rivals(case: Case) -> list[str]:
     if case.task == "decode":
         # ONNX Runtime has no product for bfloat16 on a CPU.
         return ["PyTorch"] if case.dtype == "bfloat16" else ["ONNX Runtime", "PyTorch"]
-    return [{"run": "ONNX Runtime", "tune": "PyTorch", "detect": "MXNet"}[case.task]]
+    return [{"run": "ONNX Runtime", "detect": "MXNet"}.get(case.task, "PyTorch")]
 
 
 def real_model(case: Case, job: str, options: Namespace) -> list[Entrant]:
@@ -147,7 +152,8 @@ def real_model(case: Case, job: str, options: Namespace) -> list[Entrant]:
     def worker(engine: str) -> list[str]:
         if case.task == "detect":
             return python(options.build / "venv/mxnet", "symbol_worker.py", engine, job)
-        return python(options.build / "venv/real-models", "model_worker.py", engine, job)
+        script = "kernel_worker.py" if case.task.startswith("kernel") else "model_worker.py"
+        return python(options.build / "venv/real-models", script, engine, job)
 
     builds = {TENON: options.build}
     if options.against:
@@ -158,9 +164,8 @@ def real_model(case: Case, job: str, options: Namespace) -> list[Entrant]:
     ]
     for rival in model_rivals(case) if options.rivals else ():
         chosen.append(Entrant(rival, "", worker(rival), shared | rival_environment(options)))
-    if case.bytes_read:
-        command = [str(options.build / "bin/bench_bandwidth"), str(options.threads)]
-        chosen.append(Entrant(PEAK, "", command))
+    if case.bytes_moved or case.flop:
+        chosen.append(ceiling(case, options))
     return chosen
 
 
@@ -178,6 +183,5 @@ def entrants(group: str, case: Case, options: Namespace) -> list[Entrant]:
         if rival == "pytorch" or group == "networks":
             chosen += RIVALS[rival](case, job, options)
     if group in ("networks", "matmul"):
-        command = [str(options.build / "bin/bench_peak"), str(options.threads)]
-        chosen.append(Entrant(PEAK, "", command))
+        chosen.append(ceiling(case, options))
     return chosen

@@ -39,8 +39,8 @@ def row(measurement: Measurement, result: Result) -> dict[str, str]:
     cells[f"{unit} a step"] = with_spread(result.round_seconds, scale)
     for peak in (each for each in measurement.results if each.engine == PEAK):
         # One step of the peak's worker is one operation, or one byte.
-        work = case.bytes_read or case.flop
-        rate, share = ("GB/s", "bandwidth") if case.bytes_read else ("GFLOP/s", "FMA peak")
+        work = case.bytes_moved or case.flop
+        rate, share = ("GB/s", "bandwidth") if case.bytes_moved else ("GFLOP/s", "FMA peak")
         cells[rate] = significant(work / result.median / 1e9)
         cells[f"% of {share}"] = with_spread(peak.over(result), 100 * work)
     if is_network:
@@ -70,7 +70,7 @@ def print_report(measurements: list[Measurement], cpu: str, threads: int) -> Non
     print(f"\n{engines} on {cpu}; threads: {threads}.")
     print("Medians of the rounds, with the least and the most.")
     for label, unit in (("FMA peak", "GFLOP/s"), ("Memory bandwidth", "GB/s")):
-        alike = [each for each in measurements if bool(each.case.bytes_read) == (unit == "GB/s")]
+        alike = [each for each in measurements if bool(each.case.bytes_moved) == (unit == "GB/s")]
         if peaks := [peak for each in alike for peak in each.results if peak.engine == PEAK]:
             rates = [1e-9 / seconds for peak in peaks for seconds in peak.round_seconds]
             print(f"{label} ({peaks[0].version}): {with_spread(rates)} {unit}.")

@@ -76,8 +76,7 @@ bool has_short_rows(const Tensor& to, const Tensor& from, const Loop& loop) {
   constexpr int64_t kMostBytes = 1024;
   const int64_t bytes = loop.size(0) * size_of(to.dtype);
   return to.dtype == from.dtype && loop.rank() > 1 && loop.stride(0, 0) == 1 &&
-         loop.stride(1, 0) == 1 && bytes >= kLeastBytes && bytes <= kMostBytes &&
-         loop.size(1) >= 8;
+         loop.stride(1, 0) == 1 && bytes >= kLeastBytes && bytes <= kMostBytes && loop.size(1) >= 8;
 }
 
 void copy_short_rows(const Tensor& to, const Tensor& from, const Loop& loop) {

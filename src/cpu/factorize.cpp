@@ -26,7 +26,8 @@ void fill_identity(std::span<double> matrix, const Tensor& whole) {
   for (int64_t i = 0; i < std::ssize(matrix); ++i) matrix[i] = i % step == 0 ? 1 : 0;
 }
 
-// In a form that the compiler can turn into vectors: only the greatest exponent carries into the sign.
+// In a form that the compiler can turn into vectors: only the greatest exponent carries into the
+// sign.
 bool is_finite(std::span<const double> matrix) {
   constexpr uint64_t kUnit = uint64_t{1} << 52;
   uint64_t carries = 0;

@@ -246,8 +246,8 @@ Tensor run_arg_reduce(CpuBackend& /*device*/, const family::ArgReduce& call) {
       loop.for_each_row(begin, end, [&](const Loop::Offsets& offsets, int64_t width) {
         for (int64_t i = 0; i < width; ++i) {
           const int64_t start = offsets[1] + i * loop.stride(1, 0);
-          out.data<int64_t>()[offsets[0] + i] =
-              find_extreme(kernels, of_int64, greatest, reader, start, x.strides[call.axis], length);
+          out.data<int64_t>()[offsets[0] + i] = find_extreme(kernels, of_int64, greatest, reader,
+                                                             start, x.strides[call.axis], length);
         }
       });
     });

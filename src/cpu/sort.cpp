@@ -204,7 +204,8 @@ Sorted run_sort(CpuBackend& /*device*/, const family::Sort& call) {
             order[i] = entries[i].place;
             // An integer follows from its key, which saves reading the line out of order.
             if constexpr (std::is_integral_v<T>) {
-              keys_out[i] = static_cast<T>(entries[i].key ^ entries[0].key) ^ keys[entries[0].place];
+              keys_out[i] =
+                  static_cast<T>(entries[i].key ^ entries[0].key) ^ keys[entries[0].place];
             } else {
               keys_out[i] = keys[order[i]];
             }

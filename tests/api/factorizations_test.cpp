@@ -83,6 +83,14 @@ ENGINE_TEST("factors are orthonormal and multiply back, whatever the rank and sc
   }
 }
 
+ENGINE_TEST("a matrix too large for the cache is factorised in blocks", "[numerics]") {
+  Random random("a large matrix");
+  const Tensor matrix = uniform(random, {700, 50}, -1, 1, TN_FLOAT64);
+  const std::vector<Array> qr = call_many("qr", {Array(matrix), false}, 2);
+  check_orthonormal(qr[0]);
+  check_close(matrix_product(qr[0], qr[1]), matrix);
+}
+
 ENGINE_TEST("svd finds a singular value that the Gram matrix loses", "[numerics]") {
   // Läuchli's matrix, whose singular values are sqrt(2 + e^2) and e.
   const Array x({TN_FLOAT64, {3, 2}, {1, 1, 1e-10, 0, 0, 1e-10}});

@@ -56,6 +56,35 @@ ENGINE_TEST("3x3 and 5x5 convolutions are within 4e-6 in relative norm, in all t
   }
 }
 
+ENGINE_TEST("a depthwise convolution of many channels is within 1e-6, in all three passes",
+            "[accuracy]") {
+  // They leave a remainder at every width of a patch, for every size of vector.
+  constexpr int64_t kChannels = 125;
+  Random random("depthwise patches");
+  for (const int64_t stride : {1, 2}) {
+    const Tensor x = uniform(random, {2, kChannels, 4, 13});
+    const Tensor weight = uniform(random, {kChannels, 1, 3, 3});
+    Arguments args{{input(x.shape), input(weight.shape), none(), stride, 1, 1, kChannels}};
+    args.items[0].tensors = {x};
+    args.items[1].tensors = {weight};
+    const Tensor expected = convolution(args).results[0];
+    const Tensor seed = uniform(random, expected.shape);
+    const std::vector<Tensor> gradients = convolution_gradients(args, seed);
+    on_each_cpu_target([&] {
+      const Array images(x);
+      const Array filters(weight);
+      images.require_grad();
+      filters.require_grad();
+      const Array y =
+          record("convolution", {images, filters, tn_arg_none(), stride, 1, 1, kChannels});
+      ok(tn_backward(y.handle(), Array(seed).handle(), TN_GRAD_REPLACE, 0));
+      CHECK(relative_distance(y.read(), expected) < 1e-6);
+      CHECK(relative_distance(images.grad().read(), gradients[0]) < 1e-6);
+      CHECK(relative_distance(filters.grad().read(), gradients[1]) < 1e-6);
+    });
+  }
+}
+
 ENGINE_TEST("where terms cancel, the error is within 4e-6 of the size that they would add up to",
             "[accuracy]") {
   Random random("3x3 with a large mean");

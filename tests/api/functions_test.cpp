@@ -11,16 +11,6 @@ using Exact = long double (*)(long double, long double);
 #define EXACT(...) \
   [](long double a, [[maybe_unused]] long double b) -> long double { return __VA_ARGS__; }
 
-template <class Body>
-void on_each_cpu_target(const Body& body) {
-  for (const Target& target : all_targets()) {
-    if (target.device != TN_CPU) continue;
-    INFO(target.name);
-    target.select();
-    body();
-  }
-}
-
 /// Values of every size and sign, with more of them near 1 and near the multiples of pi / 2.
 Tensor spread_values(Random& random, tn_dtype dtype) {
   const int most = format_of(dtype).max_exponent;

@@ -64,10 +64,10 @@ double tolerance_of(DType dtype) {
 }
 
 TEST_CASE("a product applies its epilogue", "[internals]") {
-  // On the CPU these take the paths for few rows, for many, for a deep product, and for rows so few
-  // that nothing is packed.
+  // On the CPU these take the paths for few rows, for many, for a deep product, for rows so few
+  // that nothing is packed, and for several blocks of depth.
   const auto [batch, rows, depth, columns] = GENERATE(table<int64_t, int64_t, int64_t, int64_t>(
-      {{2, 7, 5, 37}, {1, 601, 3, 19}, {1, 3, 1500, 21}, {2, 3, 300, 37}}));
+      {{2, 7, 5, 37}, {1, 601, 3, 19}, {1, 3, 1500, 21}, {2, 3, 300, 37}, {2, 26, 401, 41}}));
   const DType dtype = GENERATE(DType::kFloat32, DType::kFloat64, DType::kFloat16);
   INFO(rows << " rows of " << tn::text(dtype));
   const Tensor a = varied({batch, rows, depth}, 0, dtype);

@@ -31,6 +31,16 @@ class EngineFixture {
   std::string simd_;
 };
 
+template <class Body>
+void on_each_cpu_target(const Body& body) {
+  for (const Target& target : all_targets()) {
+    if (target.device != TN_CPU) continue;
+    INFO(target.name);
+    target.select();
+    body();
+  }
+}
+
 struct Place {
   const char* file;
   int line;

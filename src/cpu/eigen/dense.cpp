@@ -140,8 +140,8 @@ struct Qr {
     }
   }
 
-  // One at a time, the reflections can pass over the identity's zeros. That beats Eigen's blocks for
-  // as long as q stays in the cache.
+  // One at a time, the reflections can pass over the identity's zeros. That beats Eigen's blocks
+  // for as long as q stays in the cache.
   void form_q(const Eigen::HouseholderQR<Matrix>& reflections) {
     constexpr int64_t kMostInCache = 1 << 15;
     if (q.size() > kMostInCache) return reflections.householderQ().applyThisOnTheLeft(q);

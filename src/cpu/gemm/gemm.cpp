@@ -18,6 +18,10 @@ namespace tn::cpu {
 namespace {
 
 constexpr int64_t kBlockBytesOfB = 192 << 10;
+// A scattered A is gathered again for each block of columns, so its blocks are wider.
+constexpr int64_t kBlockBytesBesideScatteredA = 256 << 10;
+// A depth that needs several blocks anyway takes shallow ones, which leaves room for more columns.
+constexpr int64_t kSplitBlockDepth = 256;
 constexpr int64_t kMostBlockRows = 576;
 constexpr int64_t kMostBlockColumns = 1024;
 // Enough rows to pay for bringing a block of B into L2.
@@ -51,10 +55,8 @@ class Gemm {
         depth_(a.columns.size()),
         columns_(b.columns.size()),
         panel_(kernels_.panel_width),
-        block_depth_(even_part(depth_, kMostBlockDepth, 1)),
-        block_columns_(even_part(
-            columns_, std::min(kMostBlockColumns, kBlockBytesOfB / kElement / block_depth_),
-            panel_)) {}
+        block_depth_(even_part(depth_, depth_ > kMostBlockDepth ? kSplitBlockDepth : depth_, 1)),
+        block_columns_(even_part(columns_, most_block_columns(), panel_)) {}
 
   void run(const GemmOptions& options) {
     channel_stride_ = options.channel_stride;
@@ -96,6 +98,13 @@ class Gemm {
 
  private:
   static constexpr auto kElement = static_cast<int64_t>(sizeof(T));
+
+  bool is_a_scattered() const { return a_.columns.stride() != 1; }
+
+  int64_t most_block_columns() const {
+    const int64_t bytes = is_a_scattered() ? kBlockBytesBesideScatteredA : kBlockBytesOfB;
+    return std::min(kMostBlockColumns, bytes / kElement / block_depth_);
+  }
 
   void run_few_rows() {
     // Makes the blocks narrower, and then shorter if need be, until each thread has a few.
@@ -260,7 +269,7 @@ class Gemm {
                        .a_depth = a_depth.data(),
                        .c = c.tensor.data<T>() + c.batch.offset(batch) + columns.begin,
                        .c_rows = c_rows.data(),
-                       .is_a_scattered = a_.columns.stride() != 1};
+                       .is_a_scattered = is_a_scattered()};
     for (int64_t start = whole_depth.begin; start < whole_depth.end; start += block_depth_) {
       const Range depth(start, block_depth_, whole_depth.end);
       a_.columns.list_offsets(depth.begin, depth.size(), a_depth.data());

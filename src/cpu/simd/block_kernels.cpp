@@ -62,7 +62,8 @@ HWY_FLATTEN int64_t convert(void* target, const void* source, int64_t count) {
   const hn::Rebind<hwy::float16_t, decltype(wide)> narrow;
   if constexpr (std::is_same_v<From, Float16> || std::is_same_v<To, Float16>) {
     for (; done + kBlock <= count; done += kBlock) {
-      prefetch_stream(std::is_same_v<From, Float16> ? static_cast<const void*>(from + done) : to + done);
+      prefetch_stream(std::is_same_v<From, Float16> ? static_cast<const void*>(from + done)
+                                                    : to + done);
       TN_UNROLL for (int64_t i = 0; i < kBlock; i += kLanes<Number<float>>) {
         if constexpr (std::is_same_v<From, Float16>) {
           const auto* halves = reinterpret_cast<const hwy::float16_t*>(from + done + i);

@@ -272,7 +272,8 @@ HWY_NOINLINE HWY_FLATTEN void store_partly(const T* sums, int64_t stride, const 
 
 template <int64_t kVectors, class V, class T>
 HWY_INLINE void add_row(V (&sums)[kVectors], const T* row) {
-  TN_UNROLL for (int64_t v = 0; v < kVectors; ++v) sums[v] = load<V>(row + v * kVector<T>) + sums[v];
+  TN_UNROLL for (int64_t v = 0; v < kVectors; ++v) sums[v] =
+      load<V>(row + v * kVector<T>) + sums[v];
 }
 
 template <int64_t kVectors, class V, class T>
@@ -286,7 +287,8 @@ HWY_INLINE void store_tile(V (&sums)[kRows][kVectors], const GemmBlock<T>& block
   constexpr int64_t kWidth = kVectors * kVector<T>;
   if (block.columns - column < kWidth || rows.count < kRows) {
     T spilled[kRows * kWidth];
-    TN_UNROLL for (int64_t row = 0; row < kRows; ++row) store_row(sums[row], spilled + row * kWidth);
+    TN_UNROLL for (int64_t row = 0; row < kRows; ++row)
+        store_row(sums[row], spilled + row * kWidth);
     return store_partly(spilled, kWidth, block, rows, column);
   }
   if (block.adds) {
@@ -329,7 +331,8 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tile(const GemmBlock<T>& block, const Til
         load<V>(b + v / 2 * second_panel + v % 2 * kVector<T>);
     TN_UNROLL for (int64_t row = 0; row < kRows; ++row) {
       const V a(start[row][offset]);
-      TN_UNROLL for (int64_t v = 0; v < kVectors; ++v) sums[row][v] = plus_product(sums[row][v], a, weights[v]);
+      TN_UNROLL for (int64_t v = 0; v < kVectors; ++v) sums[row][v] =
+          plus_product(sums[row][v], a, weights[v]);
       TN_UNROLL for (V& sum : sums[row]) settle(sum);
     }
     b += kPanel<T>;

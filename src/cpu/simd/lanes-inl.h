@@ -88,8 +88,8 @@ HWY_INLINE void prefetch([[maybe_unused]] const void* address) {
 #endif
 }
 
-// For a loop that has come to `address` and goes on. The processor's own prefetcher stops at the end
-// of each page.
+// For a loop that has come to `address` and goes on. The processor's own prefetcher stops at the
+// end of each page.
 HWY_INLINE void prefetch_stream(const void* address) {
   constexpr uintptr_t kDistance = 2048;
   // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the end of the array

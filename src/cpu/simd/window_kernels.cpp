@@ -162,51 +162,51 @@ HWY_INLINE void for_patches(const T* image, const T* y, const WindowRun& run, in
 template <class T>
 void weighted_sum(T* y, const T* image, const T* weights, const T* bias, const WindowRun& run,
                   int64_t channels) {
-  const auto sum = [=]<class V, int kWindows, int kVectors>(
-                       Patch<V, kWindows, kVectors> patch) HWY_ATTR {
-    V sums[kWindows][kVectors];
-    TN_UNROLL for (int v = 0; v < kVectors; ++v) {
-      const V first = bias != nullptr ? load<V>(bias + patch.channel + v * kLanes<V>) : V(0);
-      TN_UNROLL for (int i = 0; i < kWindows; ++i) sums[i][v] = first;
-    }
-    for (const Tap tap : run.taps) {
-      const T* const own = weights + patch.channel + tap.index * channels;
-      const T* const pixel = image + patch.from + tap.offset;
-      TN_UNROLL for (int v = 0; v < kVectors; ++v) {
-        const V weight = load<V>(own + v * kLanes<V>);
-        TN_UNROLL for (int i = 0; i < kWindows; ++i) sums[i][v] =
-            fma(load<V>(pixel + i * run.step + v * kLanes<V>), weight, sums[i][v]);
-      }
-    }
-    TN_UNROLL for (int i = 0; i < kWindows; ++i) {
-      TN_UNROLL for (int v = 0; v < kVectors; ++v)
-          store(sums[i][v], y + patch.at + i * channels + v * kLanes<V>);
-    }
-  };
+  const auto sum =
+      [=]<class V, int kWindows, int kVectors>(Patch<V, kWindows, kVectors> patch) HWY_ATTR {
+        V sums[kWindows][kVectors];
+        TN_UNROLL for (int v = 0; v < kVectors; ++v) {
+          const V first = bias != nullptr ? load<V>(bias + patch.channel + v * kLanes<V>) : V(0);
+          TN_UNROLL for (int i = 0; i < kWindows; ++i) sums[i][v] = first;
+        }
+        for (const Tap tap : run.taps) {
+          const T* const own = weights + patch.channel + tap.index * channels;
+          const T* const pixel = image + patch.from + tap.offset;
+          TN_UNROLL for (int v = 0; v < kVectors; ++v) {
+            const V weight = load<V>(own + v * kLanes<V>);
+            TN_UNROLL for (int i = 0; i < kWindows; ++i) sums[i][v] =
+                fma(load<V>(pixel + i * run.step + v * kLanes<V>), weight, sums[i][v]);
+          }
+        }
+        TN_UNROLL for (int i = 0; i < kWindows; ++i) {
+          TN_UNROLL for (int v = 0; v < kVectors; ++v)
+              store(sums[i][v], y + patch.at + i * channels + v * kLanes<V>);
+        }
+      };
   for_patches(image, y, run, channels, sum);
 }
 
 template <class T>
 void weight_gradient(T* sums, const T* grad, const T* image, const WindowRun& run,
                      int64_t channels) {
-  const auto add = [=]<class V, int kWindows, int kVectors>(
-                       Patch<V, kWindows, kVectors> patch) HWY_ATTR {
-    V grads[kWindows][kVectors];
-    TN_UNROLL for (int i = 0; i < kWindows; ++i) {
-      TN_UNROLL for (int v = 0; v < kVectors; ++v) grads[i][v] =
-          load<V>(grad + patch.at + i * channels + v * kLanes<V>);
-    }
-    for (const Tap tap : run.taps) {
-      T* const own = sums + patch.channel + tap.index * channels;
-      const T* const pixel = image + patch.from + tap.offset;
-      TN_UNROLL for (int v = 0; v < kVectors; ++v) {
-        V total(0);
-        TN_UNROLL for (int i = 0; i < kWindows; ++i) total =
-            fma(load<V>(pixel + i * run.step + v * kLanes<V>), grads[i][v], total);
-        store(load<V>(own + v * kLanes<V>) + total, own + v * kLanes<V>);
-      }
-    }
-  };
+  const auto add = [=]<class V, int kWindows, int kVectors>(Patch<V, kWindows, kVectors> patch)
+                       HWY_ATTR {
+                         V grads[kWindows][kVectors];
+                         TN_UNROLL for (int i = 0; i < kWindows; ++i) {
+                           TN_UNROLL for (int v = 0; v < kVectors; ++v) grads[i][v] =
+                               load<V>(grad + patch.at + i * channels + v * kLanes<V>);
+                         }
+                         for (const Tap tap : run.taps) {
+                           T* const own = sums + patch.channel + tap.index * channels;
+                           const T* const pixel = image + patch.from + tap.offset;
+                           TN_UNROLL for (int v = 0; v < kVectors; ++v) {
+                             V total(0);
+                             TN_UNROLL for (int i = 0; i < kWindows; ++i) total = fma(
+                                 load<V>(pixel + i * run.step + v * kLanes<V>), grads[i][v], total);
+                             store(load<V>(own + v * kLanes<V>) + total, own + v * kLanes<V>);
+                           }
+                         }
+                       };
   for_patches(image, grad, run, channels, add);
 }
 
