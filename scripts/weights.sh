@@ -12,7 +12,9 @@ print_picture_classpath() {
   printf '%s\n' "$usual:$(<"$picture_jars/classpath.txt")"
 }
 
+# build_classifier CLASSPATH
 build_classifier() (
+  with_pictures=$1
   # shellcheck disable=SC2317  # build_program calls it.
   classpath() { printf '%s\n' "$with_pictures"; }
   build_program resnet50 "$root"/samples/{resnet50/*,hub/Hub}.java
@@ -22,7 +24,7 @@ build_classifier() (
 prepare_classifier() {
   local with_pictures
   with_pictures=$(print_picture_classpath)
-  exclusively build_classifier
+  exclusively build_classifier "$with_pictures"
   classifier=(java -cp "$build/java/resnet50:$with_pictures" Classify)
 }
 

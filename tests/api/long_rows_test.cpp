@@ -22,9 +22,10 @@ ENGINE_TEST("every byte shifts by every count", "[functions]") {
   }
   on_each_cpu_target([&] {
     const Array column = call("slice", {Array(counts), Ints{0, 0}, Ints{256, 1}});
-    for (const Array& by : {Array(counts), column}) {
-      CHECK_MATCHES(call("left_shift", {Array(x), by}), up);
-      CHECK_MATCHES(call("right_shift", {Array(x), by}), down);
+    const Array whole(counts);
+    for (const Array* by : {&whole, &column}) {
+      CHECK_MATCHES(call("left_shift", {Array(x), *by}), up);
+      CHECK_MATCHES(call("right_shift", {Array(x), *by}), down);
     }
   });
 }

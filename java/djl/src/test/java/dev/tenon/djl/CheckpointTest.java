@@ -14,6 +14,7 @@ import ai.djl.ndarray.NDArray;
 import ai.djl.ndarray.NDArrays;
 import ai.djl.ndarray.NDList;
 import ai.djl.ndarray.NDManager;
+import ai.djl.ndarray.types.DataType;
 import ai.djl.ndarray.types.Shape;
 import ai.djl.nn.Activation;
 import ai.djl.nn.Blocks;
@@ -24,6 +25,7 @@ import ai.djl.nn.norm.BatchNorm;
 import ai.djl.nn.norm.Dropout;
 import ai.djl.training.DefaultTrainingConfig;
 import ai.djl.training.EasyTrain;
+import ai.djl.training.GradientCollector;
 import ai.djl.training.Trainer;
 import ai.djl.training.dataset.ArrayDataset;
 import ai.djl.training.dataset.Dataset;
@@ -166,6 +168,46 @@ class CheckpointTest extends EngineFixture {
       Path file = folder.resolve("run" + i).resolve("state");
       interrupt(file, OPTIMIZERS.get(i), 2, 9);
       assertArrayEquals(leftAlone(OPTIMIZERS.get(i)), resume(file, OPTIMIZERS.get(i)), "at " + i);
+    }
+  }
+
+  /** Saves after each step, having first loaded what the file holds if it is there. */
+  private static float[] stepNarrowWeights(DataType type, Path file, int steps) throws Exception {
+    Engine.getInstance().setRandomSeed(Files.exists(file) ? 99 : SEED);
+    try (Model model = Model.newInstance("narrow", Device.cpu())) {
+      model.setBlock(Linear.builder().setUnits(7).build());
+      model.setDataType(type);
+      try (Trainer trainer =
+          model.newTrainer(
+              new DefaultTrainingConfig(Loss.l2Loss())
+                  .optOptimizer(ADAM.get())
+                  .optDevices(new Device[] {Device.cpu()}))) {
+        trainer.initialize(new Shape(1, 5));
+        if (Files.exists(file)) {
+          Checkpoint.load(trainer, file);
+        }
+        NDArray x = model.getNDManager().arange(20f).sin().reshape(4, 5).toType(type, false);
+        for (int step = 0; step < steps; step++) {
+          try (GradientCollector collector = trainer.newGradientCollector()) {
+            collector.backward(trainer.forward(new NDList(x)).head().square().mean());
+          }
+          trainer.step();
+          Checkpoint.save(trainer, file);
+        }
+        NDArray weight = model.getBlock().getParameters().get("weight").getArray();
+        assertEquals(type, weight.getDataType());
+        return weight.toType(DataType.FLOAT32, true).toFloatArray();
+      }
+    }
+  }
+
+  @Test
+  void sixteenBitWeightsResumeToTheSameBits() throws Exception {
+    for (DataType type : List.of(DataType.FLOAT16, DataType.BFLOAT16)) {
+      float[] whole = stepNarrowWeights(type, folder.resolve(type + "-whole"), 6);
+      Path file = folder.resolve(type + "-halves");
+      assertFalse(Arrays.equals(whole, stepNarrowWeights(type, file, 3)));
+      assertArrayEquals(whole, stepNarrowWeights(type, file, 3), type.toString());
     }
   }
 
