@@ -10,7 +10,7 @@ OBJECT = "CMakeFiles/tenon_engine_cpu.dir/src/cpu/simd/gemm_kernels.cpp.o"
 
 
 def inner_loops(platform: str, function: str) -> list[list[str]]:
-    """The runs of instructions that end in a branch back to their start, and hold no other."""
+    """The runs of instructions that end in a branch back to their start, and hold no loop."""
     listing = subprocess.check_output(
         ["llvm-objdump", "-dC", "--no-show-raw-insn", ROOT / "build/platforms" / platform / OBJECT],
         text=True,
@@ -25,7 +25,7 @@ def inner_loops(platform: str, function: str) -> list[list[str]]:
     return [
         [text for at, text in lines if start <= at <= end]
         for start, end in branches
-        if start < end and not any(start <= at < end for _, at in branches)
+        if start < end and not any(start <= at < end and to < at for to, at in branches)
     ]
 
 

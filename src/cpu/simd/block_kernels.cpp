@@ -251,6 +251,11 @@ int64_t fold_along(const void* source, int64_t count) {
   return static_cast<int64_t>(total);
 }
 
+template <Reduction kReduction, class V>
+HWY_INLINE V better(V a, V b) {
+  return kReduction == Reduction::kMax ? hn::Max(a, b) : hn::Min(a, b);
+}
+
 // The compiler would keep fold_along's partial results in memory. The last vectors overlap those
 // before them, which changes no extreme.
 template <Reduction kReduction, class T>
@@ -260,20 +265,19 @@ int64_t extreme_along(const void* source, int64_t count) {
   constexpr int64_t kChains = 4;
   const auto* const row = static_cast<const T*>(source);
   if (count < kChains * kWide) return fold_along<kReduction, T>(row, count);
-  const auto best = [](auto a, auto b) HWY_ATTR {
-    return kReduction == Reduction::kMax ? hn::Max(a, b) : hn::Min(a, b);
-  };
   hn::Vec<decltype(d)> chains[kChains];
   TN_UNROLL for (int64_t c = 0; c < kChains; ++c) chains[c] =
       hn::LoadU(d, row + count - (c + 1) * kWide);
   for (int64_t i = 0; i + kChains * kWide < count; i += kChains * kWide) {
     TN_UNROLL for (int64_t c = 0; c < kChains; ++c) {
       if (c % 2 == 0) prefetch_stream(row + i + c * kWide);
-      chains[c] = best(chains[c], hn::LoadU(d, row + i + c * kWide));
+      chains[c] = better<kReduction>(chains[c], hn::LoadU(d, row + i + c * kWide));
     }
   }
   T lanes[kWide];
-  hn::StoreU(best(best(chains[0], chains[1]), best(chains[2], chains[3])), d, lanes);
+  TN_UNROLL for (int64_t c = 1; c < kChains; ++c) chains[0] =
+      better<kReduction>(chains[0], chains[c]);
+  hn::StoreU(chains[0], d, lanes);
   T total = lanes[0];
   TN_NO_UNROLL for (const T lane : lanes) total = combine<kReduction>(total, lane);
   return total;
@@ -289,8 +293,17 @@ int64_t fold_across(int64_t* out, const void* source, int64_t stride, int64_t co
   P partials[kMostColumns];
   for (int64_t i = 0; i < columns; ++i) partials[i] = rows[i];
   for (int64_t row = 1; row < count; ++row) {
-    for (int64_t i = 0; i < columns; ++i)
-      partials[i] = combine<kReduction, P>(partials[i], rows[row * stride + i]);
+    const T* const next = rows + row * stride;
+    if constexpr (kReduction == Reduction::kSum) {
+      for (int64_t i = 0; i < columns; ++i) partials[i] += next[i];
+    } else {
+      // Clang would store only the winners, with a mask, which AMD's processors are slow at.
+      const hn::ScalableTag<T> d;
+      for (int64_t i = 0; i < columns; i += hn::MaxLanes(d)) {
+        hn::StoreU(better<kReduction>(hn::LoadU(d, partials + i), hn::LoadU(d, next + i)), d,
+                   partials + i);
+      }
+    }
   }
   for (int64_t i = 0; i < columns; ++i) out[i] = static_cast<int64_t>(partials[i]);
   return columns;
