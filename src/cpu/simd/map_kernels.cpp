@@ -36,10 +36,21 @@ HWY_INLINE V trunc_divide(V a, V b) {
   return copysign(select(fma(-whole, abs(b), abs(a)) < V(0), whole - V(1), whole), ratio);
 }
 
+// Integers need only one division too.
+template <bool kRoundsDown, class V>
+HWY_INLINE V divide_integers(V a, V b) {
+  const V quotient = a / b;
+  const bool is_above = (quotient * b != a) & (b != V(0)) & ((a < V(0)) != (b < V(0)));
+  return quotient - V(kRoundsDown && is_above ? 1 : 0);
+}
+
 template <class T, class Op, int kPart, class V, size_t kInputs>
 HWY_INLINE V evaluate_lanes(const V (&values)[kInputs]) {
-  if constexpr (kFuses && std::is_floating_point_v<T> && kPart == math::kValuePart &&
-                std::is_same_v<Op, formulas::TruncDivide>) {
+  if constexpr (std::is_integral_v<T> && (std::is_same_v<Op, formulas::TruncDivide> ||
+                                          std::is_same_v<Op, formulas::FloorDivide>)) {
+    return divide_integers<std::is_same_v<Op, formulas::FloorDivide>>(values[0], values[1]);
+  } else if constexpr (kFuses && kPart == math::kValuePart &&
+                       std::is_same_v<Op, formulas::TruncDivide>) {
     return trunc_divide(values[0], values[1]);
   } else {
     return formulas::evaluate<Op, kPart>(values);
