@@ -291,21 +291,21 @@ HWY_INLINE void store_tile(V (&sums)[kRows][kVectors], const GemmBlock<T>& block
         store_row(sums[row], spilled + row * kWidth);
     return store_partly(spilled, kWidth, block, rows, column);
   }
-  if (block.adds) {
-    TN_UNROLL for (int64_t row = 0; row < kRows; ++row) add_row(sums[row], rows.out[row] + column);
-  } else if (block.bias != nullptr) {
-    TN_UNROLL for (int64_t row = 0; row < kRows; ++row) add_row(sums[row], block.bias + column);
-  }
-  if (block.epilogue.residual != nullptr) {
-    TN_UNROLL for (int64_t row = 0; row < kRows; ++row)
-        add_row(sums[row], residual_for(block, rows.out[row]) + column);
-  }
-  if (block.epilogue.rectifies) {
-    TN_UNROLL for (int64_t row = 0; row < kRows; ++row) {
-      TN_UNROLL for (int64_t v = 0; v < kVectors; ++v) sums[row][v] = rectified(sums[row][v]);
+  const bool adds = block.adds;
+  const T* const bias = block.bias;
+  const bool has_epilogue = block.epilogue.residual != nullptr || block.epilogue.rectifies;
+  // Each row is stored before the next is read, as they may overlap.
+  TN_UNROLL for (int64_t row = 0; row < kRows; ++row) {
+    T* const out = rows.out[row] + column;
+    if (adds || bias != nullptr) add_row(sums[row], adds ? out : bias + column);
+    if (has_epilogue) {
+      if (block.epilogue.residual != nullptr) add_row(sums[row], residual_for(block, out));
+      if (block.epilogue.rectifies) {
+        TN_UNROLL for (int64_t v = 0; v < kVectors; ++v) sums[row][v] = rectified(sums[row][v]);
+      }
     }
+    store_row(sums[row], out);
   }
-  TN_UNROLL for (int64_t row = 0; row < kRows; ++row) store_row(sums[row], rows.out[row] + column);
 }
 
 template <int64_t kRows, int64_t kVectors, class T>
