@@ -45,8 +45,7 @@ tenon_batch(tenon_engine)
 tenon_engine_part(tenon_engine_cpu SOURCES ${cpu_sources} OPTIONS ${TENON_KERNEL_OPTIONS})
 # Eigen's kernels are unrolled by hand, but 3.4 leaves its plane rotations to the compiler.
 tenon_engine_part(tenon_engine_eigen SOURCES src/cpu/eigen/dense.cpp OPTIONS ${tenon_light_options}
-                  $<$<CXX_COMPILER_ID:GNU>:-ftree-vectorize>
-                  $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)
+                  $<$<CXX_COMPILER_ID:GNU>:-ftree-vectorize>)
 target_link_libraries(tenon_engine_eigen PRIVATE tenon_eigen)
 set_target_properties(tenon_engine_eigen PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 if(USE_CUDA)
