@@ -168,7 +168,8 @@ Rows pointwise_rows() {
       unary("sinh", kFloating, F(std::sinh(a)), {.ulps = 3}),
       unary("cosh", kFloating, F(std::cosh(a)), {.ulps = 2}),
       unary("asinh", kFloating, F(std::asinh(a)), {.ulps = 3}),
-      unary("acosh", kFloating, F(std::acosh(a)), {.ulps = 4, .a = {1.2, 4}}),
+      // musl gives a number for some negative arguments.
+      unary("acosh", kFloating, F(a < 1 ? NAN : std::acosh(a)), {.ulps = 4, .a = {1.2, 4}}),
       unary("atanh", kFloating, F(std::atanh(a)), {.ulps = 3, .a = kWithinOne}),
       unary("gammaln", kFloating, F(std::lgamma(a)),
             {.ulps = 6, .a = {0.1, 0.9, true}, .magnitude = F(1), .differentiable_once = true}),
