@@ -212,12 +212,12 @@ HWY_INLINE void settle([[maybe_unused]] V& sum) {
 #endif
 }
 
-// Given the choice, GCC leaves a sum in a factor's register, and ends up spilling one of AVX2's.
+// Given the choice, GCC leaves a sum in a factor's register, and ends up spilling one.
 template <class V>
 HWY_INLINE V plus_product(V sum, V a, V b) {
-#if defined(__GNUC__) && !defined(__clang__) && HWY_TARGET == HWY_AVX2
+#if defined(__GNUC__) && !defined(__clang__) && (HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3)
   if constexpr (std::is_same_v<V, Number<float>>) {
-    asm("vfmadd231ps %2, %1, %0" : "+x"(sum.raw.raw) : "x"(a.raw.raw), "x"(b.raw.raw));
+    asm("vfmadd231ps %2, %1, %0" : "+v"(sum.raw.raw) : "v"(a.raw.raw), "v"(b.raw.raw));
     return sum;
   }
 #endif
