@@ -83,7 +83,9 @@ final class ThreadMemory {
   /** Finds buffers for a new thread, and forgets the tenants that it finds to have gone. */
   private static ByteBuffer[] move() {
     ByteBuffer[] home = null;
-    for (int asked = 0; asked < TENANTS_ASKED && home == null; asked++) {
+    // Only living tenants count, or those that a burst of threads left would hide every free home.
+    int asked = 0;
+    while (asked < TENANTS_ASKED && home == null) {
       Tenant tenant = TENANTS.poll();
       if (tenant == null) {
         break;
@@ -94,6 +96,7 @@ final class ThreadMemory {
         home = buffers;
       } else if (buffers != null) {
         TENANTS.add(tenant);
+        asked++;
       }
     }
     if (home == null) {

@@ -13,6 +13,7 @@ import java.net.URLClassLoader;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.Phaser;
 import java.util.concurrent.atomic.DoubleAdder;
 import java.util.function.Function;
 import org.junit.jupiter.api.Test;
@@ -25,6 +26,7 @@ class HostingTest {
     DoubleAdder total = new DoubleAdder();
     Runnable request = () -> Scope.run(() -> total.add(NDArray.zeros(3).add(1).sum().item()));
     request.run();
+    leaveABurstOfThreadsBehind();
     long before = directBuffers();
     for (int i = 0; i < 500; i++) {
       Thread thread = new Thread(request);
@@ -33,6 +35,29 @@ class HostingTest {
     }
     assertEquals(3 * 501, total.sum());
     assertTrue(directBuffers() - before < 10, directBuffers() - before + " more buffers");
+  }
+
+  /** They all live at once, so each has a buffer of its own, which is then collected. */
+  private static void leaveABurstOfThreadsBehind() throws InterruptedException {
+    Thread[] threads = new Thread[300];
+    Phaser allHaveCalled = new Phaser(threads.length);
+    for (int i = 0; i < threads.length; i++) {
+      threads[i] =
+          new Thread(
+              () -> {
+                NDArray.zeros(1).close();
+                allHaveCalled.arriveAndAwaitAdvance();
+              });
+      threads[i].start();
+    }
+    for (Thread thread : threads) {
+      thread.join();
+    }
+    long withTheirs = directBuffers();
+    for (int i = 0; i < 100 && directBuffers() > withTheirs - threads.length; i++) {
+      System.gc();
+      Thread.sleep(20);
+    }
   }
 
   private static long directBuffers() {
